@@ -25,8 +25,8 @@ pub(super) struct ReplicationBatch {
     pub(super) scope: BatchScope,
     /// If present, the batch's index in its sender's commit log, which the receiver must confirm.
     pub(super) index: Option<CommitIndex>,
-    /// For each current state, its master and, if the entity is at rest, how long before the batch it was last written.
-    pub(super) masters: Vec<(Master, Option<Time>)>,
+    /// One for each current state.
+    pub(super) statuses: Vec<EntityStatus>,
     /// For each first state, its master.
     pub(super) first_masters: Vec<Master>,
     /// For each last state, its master, and how long before the batch its entity was despawned.
@@ -41,6 +41,21 @@ pub(super) struct ReplicationBatch {
     /// The last failover that the sender knows to be complete.
     pub(super) completed_failover: u64,
     pub(super) divided: Option<DividedPart>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct EntityStatus {
+    /// `None` if the master is the sender, as it mostly is.
+    master: Option<NodeId>,
+    epoch: u32,
+    /// If the entity is at rest, how long before the batch it was last written.
+    pub(super) rest: Option<Time>,
+}
+
+impl EntityStatus {
+    pub(super) fn master(&self, sender: NodeId) -> Master {
+        Master { node: self.master.unwrap_or(sender), epoch: self.epoch }
+    }
 }
 
 /// What a batch has only in a divided world.
@@ -237,9 +252,13 @@ impl ServerState {
                 MasteredItem::Entity(id) => rows.extend(store.row(id)),
             }
         }
-        let rest =
-            |row: usize| self.dirty.is_resting(store.view().ids()[row]).then(|| cx.now() - last_written(store, row));
-        batch.masters = rows.iter().map(|row| (store.masters()[*row], rest(*row))).collect();
+        let status = |row: &usize| {
+            let (Master { node, epoch }, is_resting) =
+                (store.masters()[*row], self.dirty.is_resting(store.view().ids()[*row]));
+            let rest = is_resting.then(|| cx.now() - last_written(store, *row));
+            EntityStatus { master: Some(node).filter(|node| *node != self.seat.node), epoch, rest }
+        };
+        batch.statuses = rows.iter().map(status).collect();
         batch.completed_failover = self.failover.completed;
         drop(lifetimes);
         let ids = Vec::from_iter(rows.iter().map(|row| store.view().ids()[*row]));

@@ -8,7 +8,7 @@ use plugsync_cccm::{Context, Delivery, Incoming, Replicated, last_written};
 use plugsync_workspace_model::{Master, News, NodeId, States, Time, limits};
 
 use super::backups::Journal;
-use super::batch::{BatchScope, DividedPart, ReplicationBatch};
+use super::batch::{BatchScope, DividedPart, EntityStatus, ReplicationBatch};
 use super::dirty_sets::ChangeUrgency;
 use super::{MasteredItem, SCAN_LOCK, ZoneServer};
 use crate::messages::ClusterMessage;
@@ -43,7 +43,7 @@ impl ZoneServer {
         let ReplicationBatch {
             scope,
             index,
-            masters,
+            statuses,
             first_masters,
             despawns,
             mut homes,
@@ -66,7 +66,7 @@ impl ZoneServer {
         let max_entities = limits::ENTITIES * if self.state.locator.is_divided { limits::MASTERS } else { 1 };
         let journal_masters = divided.as_ref().map_or(0, |part| part.journal_masters.len());
         let lengths = [&present, &first, &last, &journal].map(|it| it.view.len());
-        if [masters.len(), first_masters.len(), despawns.len(), journal_masters] != lengths {
+        if [statuses.len(), first_masters.len(), despawns.len(), journal_masters] != lengths {
             return Err(Malformed("entities without masters"));
         } else if cx.store().view().len() + new_entities > max_entities || self.state.homes.len() > limits::ENTITIES {
             return Err(Malformed("more entities than a store may hold"));
@@ -80,11 +80,11 @@ impl ZoneServer {
         for item in gone {
             self.merge_tombstone(item, message.sent, from, cx);
         }
-        let rests = masters.iter().map(|(master, age)| (*master, age.map(|age| message.sent - age)));
+        let rests = statuses.iter().map(|it| (it.master(from), it.rest.map(|age| message.sent - age)));
         self.merge_entities(present, rests, from, cx);
         self.state.exchange.accept_batch(from, cx.store());
         if divided.is_some() {
-            self.record_shadows(from, &masters, cx);
+            self.record_shadows(from, &statuses, cx);
         }
         for (player, home, hand_over_data) in homes {
             self.merge_home((player, home), hand_over_data, from, cx);
@@ -112,8 +112,8 @@ impl ZoneServer {
 
     /// Records who has sent the states that were last merged. The sender keeps an entity that it names this server the
     /// master of until it gets that back, and it may not know of a despawn.
-    fn record_shadows(&mut self, from: NodeId, masters: &[(Master, Option<Time>)], cx: &Context<'_>) {
-        for (&id, (master, _)) in self.incoming.view.ids().iter().zip(masters) {
+    fn record_shadows(&mut self, from: NodeId, statuses: &[EntityStatus], cx: &Context<'_>) {
+        for (&id, master) in self.incoming.view.ids().iter().zip(statuses.iter().map(|it| it.master(from))) {
             let is_held = cx.store().row(id).is_some();
             if is_held {
                 self.state.shadows.on_received(id, from, master.epoch, cx.now());

@@ -6,7 +6,7 @@ use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::Malformed;
 use plugsync_workspace_model::{NodeId, Time};
 
-use super::heartbeat::{ReadCheck, crowd_pause, max_ping_pause, ping_pause};
+use super::heartbeat::{ReadCheck, pause_behind_gateway, ping_pause};
 use super::relay_queue::{self, RelayQueue};
 use super::slots::Slot;
 use crate::link_budget::LinkBudgets;
@@ -331,9 +331,8 @@ impl ClientTable {
         ping_pause(self.clients.len(), self.limits.timeout)
     }
 
-    /// The pause between the pings of a player behind a gateway, if it is so long that the gateway must answer others.
     pub(super) fn pause_behind_gateway(&self) -> Option<Time> {
-        Some(crowd_pause(self.clients.len())).filter(|pause| *pause > max_ping_pause(self.limits.timeout))
+        pause_behind_gateway(self.clients.len(), self.limits.timeout)
     }
 
     /// Sends the pongs that have waited long enough. Returns the clients that own too much, or will time out within `ahead`.

@@ -7,6 +7,8 @@ use crate::session::peer_connection::PeerConnection;
 
 /// The pause between pings is at least this for each client, so that heartbeats never cost more than the game.
 const PAUSE_PER_CLIENT: Time = Time::from_ms(2.0);
+/// Pings that only refresh the host's figures of a link can be this much rarer.
+const PAUSES_BEHIND_GATEWAY: usize = 10;
 /// Feedback shows whether a client reads for this many pauses between challenges. Later feedback may be waiting behind
 /// the client's own upload.
 const FEEDBACK_LIFETIME_PAUSES: i64 = 3;
@@ -24,8 +26,13 @@ pub(in crate::session) fn max_ping_pause(timeout: Time) -> Time {
 }
 
 /// The pause at which the host's heartbeats cost the same for any number of clients.
-pub(super) fn crowd_pause(clients: usize) -> Time {
+fn crowd_pause(clients: usize) -> Time {
     Time::from_nanos(PAUSE_PER_CLIENT.nanos() * clients as i64)
+}
+
+/// The pause between a player's pings to the host, if the crowd is so large that gateways must answer the others.
+pub(super) fn pause_behind_gateway(clients: usize, timeout: Time) -> Option<Time> {
+    (crowd_pause(clients) > max_ping_pause(timeout)).then(|| crowd_pause(clients * PAUSES_BEHIND_GATEWAY))
 }
 
 fn feedback_lifetime(pause: Time, timeout: Time) -> Time {
