@@ -93,6 +93,10 @@ fn survive(seed: u64, strategy: Option<&str>, audit: impl FnOnce(&View, &BTreeSe
         let fault = *faults.choose(random).unwrap();
         println!("schedule {seed}: {fault:?} at {:.2} s", run.now_s);
         run.suffer(fault, random);
+        if strategy.is_none() {
+            // A drained server's failover starts only when it stops, so the gap counts from then.
+            run.wait_for_drains();
+        }
     }
     run.wait(3.0);
     run.replace_stopped();

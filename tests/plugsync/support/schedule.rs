@@ -80,6 +80,15 @@ impl<'p> Schedule<'p> {
         panic!("an entity has no master");
     }
 
+    /// Runs on until every server that is being drained has stopped.
+    pub fn wait_for_drains(&mut self) {
+        let deadline_s = self.now_s + 20.0;
+        while self.running(0).iter().any(|server| self.draining.contains(server)) {
+            assert!(self.now_s < deadline_s, "a drain does not end");
+            self.wait(0.1);
+        }
+    }
+
     /// Another server takes the lease. That fences the host off from the database, which for the world is a crash.
     pub fn replace_host(&mut self, after_s: f64) {
         self.simulation.crash(server(0));
