@@ -28,6 +28,7 @@ mod fetching;
 mod hand_over;
 mod lookups;
 mod membership;
+mod peers_by_key;
 mod receiving;
 mod recent;
 mod relevance;

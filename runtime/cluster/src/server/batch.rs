@@ -13,7 +13,6 @@ use super::clients::ClientHandOver;
 use super::failover::FailoverReport;
 use super::state::ServerState;
 use super::{MasteredItem, SCAN_LOCK};
-use crate::Saving;
 use crate::messages::{ClusterMessage, Topic};
 use crate::shard_map::ShardMap;
 
@@ -319,6 +318,6 @@ impl ServerState {
             serving[..] == [*server] && backup == Some(self.seat.node)
         };
         let protects_another = !self.backups.protected.iter().all(is_last);
-        self.locator.is_divided && self.saving == Saving::Never && (protects_another || self.is_failover_pending())
+        self.relies_on_backups() && (protects_another || self.is_failover_pending())
     }
 }

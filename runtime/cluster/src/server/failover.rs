@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 use super::ZoneServer;
 use super::shadows::OVERLAP;
 use super::state::ServerState;
-use crate::Saving;
 
 /// A failover is numbered by the version of the shard map that has started it.
 #[derive(Default)]
@@ -122,8 +121,7 @@ impl ServerState {
     /// gone too.
     fn has_lost_entities(&self) -> bool {
         let Failover { dead, any_has_world, protected, .. } = &self.failover;
-        let needs_backups = self.locator.is_divided && self.saving == Saving::Never;
-        let lacks_backup = needs_backups && dead.keys().any(|server| !protected.contains(server));
+        let lacks_backup = self.relies_on_backups() && dead.keys().any(|server| !protected.contains(server));
         self.seat.ownership == Ownership::Rules && (lacks_backup || !(self.has_world || *any_has_world))
     }
 

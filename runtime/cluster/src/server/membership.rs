@@ -8,7 +8,6 @@ use plugsync_workspace_model::{Master, NodeId, Rulebook, Time};
 
 use super::ZoneServer;
 use super::state::ServerState;
-use crate::Saving;
 use crate::messages::ClusterMessage;
 use crate::shard_map::ShardMap;
 
@@ -103,7 +102,7 @@ impl ServerState {
             let log = cx.host().commit_log();
             log.mark_safe(CommitReader::Backup, log.head());
         }
-        if new == old || !self.locator.is_divided || self.saving != Saving::Never {
+        if new == old || !self.relies_on_backups() {
             return;
         }
         self.backups.replace(old.filter(|old| self.dirty.knows(*old)), new);

@@ -107,7 +107,7 @@ impl ServerState {
 
     fn add_backups(&self, id: EntityId, servers: &mut Vec<NodeId>) {
         // A player sends its own entities again to its next server.
-        if !(self.locator.is_divided && self.saving == Saving::Never && self.is_players(id)) {
+        if !(self.relies_on_backups() && self.is_players(id)) {
             servers.extend(self.dirty.backup().iter().chain(&self.backups.former));
         }
     }

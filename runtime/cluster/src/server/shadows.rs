@@ -8,6 +8,7 @@ use std::mem;
 
 use plugsync_workspace_model::{EntityId, Master, NodeId, Time};
 
+use super::peers_by_key::PeersByKey;
 use super::recent::RecentFacts;
 
 /// After a hand-over or a failover, nothing is withdrawn for this long. The new master's states arrive meanwhile, so no
@@ -17,9 +18,9 @@ pub(super) const OVERLAP: Time = Time::from_secs(1.0);
 #[derive(Default)]
 pub(super) struct ShadowTable {
     /// The peers that have been sent an entity from here.
-    pub(super) holders: PeersByEntity,
+    pub(super) holders: PeersByKey<EntityId>,
     /// The peers that have sent an entity here.
-    pub(super) senders: PeersByEntity,
+    pub(super) senders: PeersByKey<EntityId>,
     /// The entities that have been handed over, and that this server still answers for.
     handed_over: BTreeMap<EntityId, HandOverState>,
     /// To whom this server has handed each entity. Without it, a late message that names this server would make it the
@@ -34,40 +35,6 @@ enum HandOverState {
     /// The next master has yet to send the entity back, which shows that it has arrived.
     InTransit(Master),
     ArrivedAt(Time),
-}
-
-#[derive(Default)]
-pub(super) struct PeersByEntity(BTreeMap<EntityId, Vec<NodeId>>);
-
-impl PeersByEntity {
-    pub(super) fn of(&self, id: EntityId) -> &[NodeId] {
-        self.0.get(&id).map_or(&[], Vec::as_slice)
-    }
-
-    /// Returns whether the peer is new for the entity.
-    pub(super) fn add(&mut self, id: EntityId, peer: NodeId) -> bool {
-        let peers = self.0.entry(id).or_default();
-        let is_new = !peers.contains(&peer);
-        peers.extend(is_new.then_some(peer));
-        is_new
-    }
-
-    /// Removes and returns some of an entity's peers.
-    pub(super) fn remove_if(&mut self, id: EntityId, is_removed: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
-        let Some(peers) = self.0.get_mut(&id) else { return Vec::new() };
-        let removed = peers.extract_if(.., |peer| is_removed(*peer)).collect();
-        if peers.is_empty() {
-            self.0.remove(&id);
-        }
-        removed
-    }
-
-    fn retain_peers(&mut self, is_peer: impl Fn(NodeId) -> bool) {
-        self.0.retain(|_, peers| {
-            peers.retain(|peer| is_peer(*peer));
-            !peers.is_empty()
-        });
-    }
 }
 
 impl ShadowTable {

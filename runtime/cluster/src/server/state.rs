@@ -122,6 +122,11 @@ impl ServerState {
         self.saving.disk_node(&self.seat)
     }
 
+    /// Whether only a server's backup holds all of that server's entities.
+    pub(super) fn relies_on_backups(&self) -> bool {
+        self.locator.is_divided && self.saving == Saving::Never
+    }
+
     pub(super) fn visit_of(&self, player: NodeId) -> u64 {
         self.visits.get(&player).copied().unwrap_or_default()
     }

@@ -8,6 +8,7 @@ use std::mem;
 
 use plugsync_workspace_model::{NodeId, Time};
 
+use super::peers_by_key::PeersByKey;
 use crate::messages::{SubscriptionChange, Topic};
 
 /// A subscription ends this long after it was last needed.
@@ -25,7 +26,7 @@ pub(super) struct Subscriptions {
     last_request: u64,
     /// For each peer, the last request that it has answered.
     answered: BTreeMap<NodeId, u64>,
-    subscribers: BTreeMap<Topic, Vec<NodeId>>,
+    subscribers: PeersByKey<Topic>,
 }
 
 /// The numbers are those of requests.
@@ -133,25 +134,20 @@ impl Subscriptions {
     /// Forgets the peers that have died.
     pub(super) fn retain_peers(&mut self, is_peer: impl Fn(NodeId) -> bool) {
         self.answered.retain(|peer, _| is_peer(*peer));
-        self.subscribers.retain(|_, peers| {
-            peers.retain(|peer| is_peer(*peer));
-            !peers.is_empty()
-        });
+        self.subscribers.retain_peers(is_peer);
     }
 
     pub(super) fn subscribers(&self, topic: Topic) -> &[NodeId] {
-        self.subscribers.get(&topic).map_or(&[], Vec::as_slice)
+        self.subscribers.of(topic)
     }
 
     /// Records a peer's change.
     pub(super) fn apply(&mut self, from: NodeId, change: &SubscriptionChange) {
         for topic in change.added.iter().chain(&change.removed) {
-            let mut peers = self.subscribers.remove(topic).unwrap_or_default();
-            peers.retain(|peer| *peer != from);
-            self.subscribers.extend((!peers.is_empty()).then_some((*topic, peers)));
+            self.subscribers.remove_if(*topic, |peer| peer == from);
         }
         for topic in &change.added {
-            self.subscribers.entry(*topic).or_default().push(from);
+            self.subscribers.add(*topic, from);
         }
     }
 }
