@@ -38,7 +38,7 @@ pub enum ReplicaEvent<'a> {
     },
     /// The replica has handed this many entities and players over to another node.
     HandedOver(usize),
-    /// One of several masters is about to commit a turn other than a step.
+    /// One of several masters is about to commit a turn or, if that is a step, its own part of it.
     #[doc(hidden)]
     Committing { turn: &'a Turn, effect: &'a Effect, read: &'a ReadSet, store: &'a Store },
     /// The replica has completed a failover: it has taken over what dead nodes were the masters of.
@@ -163,6 +163,8 @@ pub trait OperationTable {
     fn next_number(&mut self, player: WorkspaceId) -> Option<u64>;
     /// The rate limit: counts an operation and returns `true`, if the player has an unused tick among the last `burst`.
     fn try_spend_tick(&mut self, player: WorkspaceId, tick: Tick, burst: Tick) -> bool;
+    /// A player's verdict history.
+    fn history(&self, player: WorkspaceId) -> VerdictHistory;
     /// Removes and returns the verdict history of a player who moves to another server.
     fn remove(&mut self, player: WorkspaceId) -> VerdictHistory;
     /// Installs the verdict history of a player who arrives from another server.

@@ -1,6 +1,7 @@
 use std::ops::Range;
 use std::slice;
 
+use plugsync_workspace_model::architecture::Terms;
 use plugsync_workspace_model::{CallError, DVec3, NodeId, Operation, Store, Time, Turn, View, WorkspaceId, Write};
 
 use crate::wire::Malformed;
@@ -86,7 +87,7 @@ pub trait Replica {
     /// Where there are several masters, replaces the module that this replica wraps with that of `epoch`. All timers
     /// have been cancelled.
     #[doc(hidden)]
-    fn replace_module(&mut self, _module: Box<dyn Movable>, _epoch: u32, _interval: Time, _cx: &mut Context<'_>) {}
+    fn replace_module(&mut self, _module: Box<dyn Movable>, _epoch: u32, _terms: &Terms, _cx: &mut Context<'_>) {}
 
     /// This replica as a [`Movable`], if it supports several masters. The replicas of followers and of
     /// `ClientPrediction` do.

@@ -1,6 +1,5 @@
 //! Reads plans, and derives the plan that replaces another while a game is running.
 
-use plugsync_workspace_model::architecture::Masters;
 use plugsync_workspace_model::document::{Diagnostic, Diagnostics, Source, Tree};
 use plugsync_workspace_model::{Assets, Problem};
 
@@ -20,16 +19,6 @@ impl Plan {
         let mut epochs = self.epochs.clone();
         for (sync, old) in self.architecture.syncs.iter().enumerate() {
             let changes_rules = self.architecture.changes_rules(&next, &old.terms.schema);
-            // Masters exchange states throughout a swap, and so must go on agreeing on what a state means.
-            if old.terms.masters != Masters::Authority
-                && (changes_rules || self.architecture.changes_sending(&next, sync))
-            {
-                let message = format!(
-                    "`{}` has several masters, so its rules and attributes cannot change while the game runs",
-                    old.terms.name
-                );
-                return Err(Problem::new(message, "change only its `cccm` or `interval_ms`"));
-            }
             let is_swapped = changes_rules || self.architecture.changes_connector(&next, sync);
             epochs[sync] = epochs[sync].wrapping_add(is_swapped.into());
         }

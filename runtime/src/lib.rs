@@ -27,7 +27,8 @@ pub use plugsync_cluster::Standing;
 pub use probe::{Caller, Observation, Probe, Shifts, Source, WireTraffic};
 pub use registry::Registry;
 pub use session::{
-    Applicant, AuditHook, Connection, Ending, FormerServer, Gate, Hosting, Input, Joining, Limits, Notice, Output,
+    Applicant, AuditHook, Connection, Ending, FormerCluster, FormerServer, Gate, Hosting, Input, Joining, Limits,
+    Notice, Output,
 };
 pub use session::{
     ChannelBinding, MAX_TIMERS_AT_ONCE, Pass, PeerFigures, Plays, Secret, Secrets, Session, ping_pause, stored_key,

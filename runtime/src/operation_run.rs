@@ -1,16 +1,18 @@
-//! One of several masters' account of an operation, from which a replay can run that operation again.
+//! One of several masters' account of a turn, from which a replay can run that turn again.
 
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed, Message};
 use plugsync_workspace_model::{Effect, ReadSet, Schema, Store, Time, Turn, Verdict, View, Write};
 
-/// An operation that one of several masters has run.
+/// A turn that one of several masters has run.
 #[derive(Debug)]
 #[doc(hidden)]
 pub struct OperationRun {
     /// Its turn.
     pub turn: Turn,
+    /// How often the connector had been swapped at that master, which tells the rules that it ran.
+    pub epoch: u32,
     /// That master's verdict.
     pub verdict: Verdict,
     /// The entities that it read or wrote as they were before it, and their [checksum](Store::checksum) after it. `None` if
@@ -19,10 +21,12 @@ pub struct OperationRun {
 }
 
 impl OperationRun {
-    /// `store` is as the operation has found it.
-    pub(crate) fn new(turn: &Turn, effect: &Effect, read: &ReadSet, store: &Store) -> Self {
+    /// `store` is as the turn has found it.
+    pub(crate) fn new(turn: &Turn, epoch: u32, effect: &Effect, read: &ReadSet, store: &Store) -> Self {
         // The rules can reach an entity's ancestors, and the past, without a record of which entities they read.
-        let is_recorded = !read.has_looked_back && store.view().schema().parent().is_none();
+        // A step comes with all entities.
+        let is_recorded =
+            !read.has_looked_back && (store.view().schema().parent().is_none() || matches!(turn, Turn::Step(_)));
         let before_and_after = is_recorded.then(|| {
             let ids = read.entities.iter().copied().chain(effect.writes.iter().map(Write::entity));
             let mut rows = Vec::from_iter(ids.filter_map(|id| store.row(id)));
@@ -36,25 +40,30 @@ impl OperationRun {
             after.enact(turn, &effect.writes, Time::ZERO, drop);
             (before, after.checksum())
         });
-        Self { turn: turn.clone(), verdict: effect.verdict, effect: before_and_after }
+        Self { turn: turn.clone(), epoch, verdict: effect.verdict, effect: before_and_after }
     }
 
     pub(crate) fn put(&self, message: &mut Message) {
-        message.begin(&(&self.turn, self.verdict, self.effect.as_ref().map(|(before, after)| (before.tick(), after))));
+        message.begin(&(
+            &self.turn,
+            self.epoch,
+            self.verdict,
+            self.effect.as_ref().map(|(before, after)| (before.tick(), after)),
+        ));
         if let Some((before, _)) = &self.effect {
             message.put_view(before, &Vec::from_iter(0..before.len()));
         }
     }
 
     pub(crate) fn take(mut decoder: Decoder<'_>, schema: &Arc<Schema>) -> Result<Self, Malformed> {
-        let (turn, verdict, header): (_, _, Option<_>) = decoder.take()?;
+        let (turn, epoch, verdict, header): (_, _, _, Option<_>) = decoder.take()?;
         let effect = header.map(|(tick, after)| {
             let mut before = View::new(Arc::clone(schema));
             decoder.take_view(&mut before)?;
             before.set_tick(tick);
             Ok((before, after))
         });
-        let run = Self { turn, verdict, effect: effect.transpose()? };
+        let run = Self { turn, epoch, verdict, effect: effect.transpose()? };
         decoder.finish().map(|()| run)
     }
 }

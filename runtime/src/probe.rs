@@ -114,7 +114,7 @@ pub enum Observation<'a> {
         /// The time that the authority stamped the turn's writes with, by its own clock.
         stamp: Time,
     },
-    /// At a host whose session [is logged](crate::Hosting::is_logged): one of several masters has run an operation.
+    /// At a host whose session [is logged](crate::Hosting::is_logged): one of several masters has run a turn.
     #[doc(hidden)]
     Ran(&'a crate::OperationRun),
     /// The rules were run.

@@ -10,7 +10,7 @@ use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
 use crate::envelope::{Envelope, Lane};
-use crate::placement::{authority, cluster_saving, has_several_masters, message_epoch};
+use crate::placement::{authority, cluster_saving, has_server_actors, has_several_masters, message_epoch};
 use crate::{OperationRun, Outbox, contacts};
 
 /// Decides which servers are alive, for the connectors that have several masters. Nodes address it as [`NodeId::REGISTRY`].
@@ -36,7 +36,10 @@ impl Registry {
         let syncs = plan.architecture().syncs.iter().enumerate().filter(|(sync, _)| has_several_masters(&plan, *sync));
         let connectors = syncs.map(|(sync, it)| SharedConnector {
             sync,
-            allocator: ZoneAllocator::new(&it.placement),
+            allocator: ZoneAllocator::new(
+                &it.placement,
+                it.placement.divides(it.routing, &it.terms, has_server_actors(&plan, sync)),
+            ),
             clients: BTreeSet::new(),
         });
         Self { connectors: connectors.collect(), plan }
@@ -142,7 +145,7 @@ impl Registry {
             .collect()
     }
 
-    /// Handles a message that a node has sent to the registry. If it reports an operation, returns that with its
+    /// Handles a message that a node has sent to the registry. If it reports a turn, returns that with its
     /// connector.
     pub fn hear(&mut self, from: NodeId, bytes: &[u8]) -> Result<Option<(usize, OperationRun)>, Malformed> {
         let (Envelope { lane, .. }, content) = Envelope::open(bytes)?;

@@ -40,7 +40,9 @@ pub use host::ping_pause;
 pub use link_stats::PeerFigures;
 pub use local_node::MAX_TIMERS_AT_ONCE;
 pub use messages::{MessageError, Recipient};
-pub use options::{Applicant, AuditHook, FormerServer, Gate, Hosting, Joining, Limits, Pass, Plays, Secret, Secrets};
+pub use options::{
+    Applicant, AuditHook, FormerCluster, FormerServer, Gate, Hosting, Joining, Limits, Pass, Plays, Secret, Secrets,
+};
 use output_queue::{InputContext, OutputQueue};
 pub use player_key::stored_key;
 

@@ -162,7 +162,7 @@ fn servers_get_their_zones_again_from_a_new_allocator_in_whatever_order_they_joi
         let attributes =
             &format!("placement: Cluster(zones: Zones(area: (600, 100), columns: 6), balancer: {balancer})");
         let plan = Cluster::of(3, Game { attributes, ..Game::default() }).plan();
-        let mut allocator = plugsync_cluster::ZoneAllocator::new(&plan.architecture().syncs[0].placement);
+        let mut allocator = plugsync_cluster::ZoneAllocator::new(&plan.architecture().syncs[0].placement, false);
         for (node, zones) in (0..).map(|instance| NodeId::new(server(instance), 0)).zip(had) {
             allocator.give_back(node, zones.iter().copied());
             allocator.enter(node);

@@ -9,10 +9,9 @@ use plugsync::rand::seq::IndexedRandom;
 use plugsync_testbed::Outage::{CutOff, Paused};
 
 use crate::support::bazaar::{self, bazaar};
-use crate::support::schedule::{Fault, MODULES, PLAYERS, Schedule};
+use crate::support::schedule::{Fault, MODULES, PLAYERS, RADII, Schedule};
 use crate::support::{Cluster, Decisions, Game, Measured, assert_same, assert_shadows_match, mastered_world};
 
-const RADIUS: f64 = 30.0;
 /// Every server of these holds the whole world.
 const WHOLE: [&str; 4] = [
     "placement: Cluster",
@@ -93,10 +92,6 @@ fn survive(seed: u64, strategy: Option<&str>, audit: impl FnOnce(&View, &BTreeSe
         let fault = *faults.choose(random).unwrap();
         println!("schedule {seed}: {fault:?} at {:.2} s", run.now_s);
         run.suffer(fault, random);
-        if strategy.is_none() {
-            // A drained server's failover starts only when it stops, so the gap counts from then.
-            run.wait_for_drains();
-        }
     }
     run.wait(3.0);
     run.replace_stopped();
@@ -107,7 +102,7 @@ fn survive(seed: u64, strategy: Option<&str>, audit: impl FnOnce(&View, &BTreeSe
     let absent = run.absent_players();
     assert_eq!(stores.iter().filter(|(node, _)| node.workspace().index == 1).count() + absent.len(), PLAYERS as usize);
     let world = mastered_world(&run.simulation);
-    assert_shadows_match(&run.simulation, &world, RADIUS);
+    assert_shadows_match(&run.simulation, &world, RADII[0]);
     let holds_all = |index| WHOLE.contains(&placement) && (index == 0 || !placement.contains("interest"));
     for (node, store) in stores.iter().filter(|(node, _)| holds_all(node.workspace().index)) {
         assert_same(*node, store, &world);

@@ -259,6 +259,85 @@ fn the_backup_of_a_server_that_has_died_unnoticed_is_not_drained_away() {
     assert_eq!(Vec::from_iter(masters(&simulation).into_values()), [server(0); CHESTS]);
 }
 
+#[test]
+fn a_drained_server_needs_no_backup() {
+    let filler = script(|mut actor, store| async move {
+        loop {
+            actor.frame().await;
+            actor.read_all().await?;
+            if let Some(chest) = actor.view(store).entities().next().map(|it| it.id()) {
+                actor.submit(store, &Errand::Fill(chest));
+            }
+        }
+    });
+    let attributes = &STRIP.replace("margin: 10", "margin: 10, border: 0");
+    for (seed, actor) in (0..).zip(["Viewer", &filler, "Viewer", &filler]) {
+        let game = Game { server: actor, server_hz: 5.0, attributes, ..chests("Viewer") };
+        let mut simulation = start(&Cluster::of(5, game).ron(), seed, None);
+        let mut now_s = 4.0;
+        run_until(&mut simulation, now_s);
+        simulation.drain(server(2)).unwrap();
+        while simulation.standings().len() == 5 {
+            now_s += 0.001;
+            assert!(now_s < 15.0, "the drain does not end");
+            run_until(&mut simulation, now_s);
+        }
+        // The backup dies before it can report for the failover that the drained server's stop has started.
+        simulation.crash(server(3));
+        simulation.leave(server(3)).unwrap();
+        run_until(&mut simulation, now_s + 5.0);
+        let held = BTreeSet::from_iter([0, 1, 4].into_iter().flat_map(|instance| held_by(&simulation, instance)));
+        assert_eq!(Vec::from_iter(held), chests_in(&[(0, 1000)]));
+    }
+}
+
+#[test]
+fn a_failover_brings_the_oldest_server_only_what_the_dead_one_had() {
+    let mut simulation = start(&Cluster::of(5, chests("Viewer")).ron_without_server_actors(), 1, None);
+    run_until(&mut simulation, 5.0);
+    simulation.crash(server(3));
+    simulation.leave(server(3)).unwrap();
+    let mut held = BTreeSet::new();
+    for step in 1..=500 {
+        run_until(&mut simulation, 5.0 + 0.01 * f64::from(step));
+        held.extend(held_by(&simulation, 0));
+    }
+    // Of four servers, the first has two zones. It is the last one's backup, and the dead one had the chests from 600.
+    assert_eq!(Vec::from_iter(held), chests_in(&[(0, 432), (600, 1000)]));
+    assert_eq!(masters(&simulation).len(), CHESTS);
+}
+
+#[test]
+fn a_player_loses_sight_of_nothing_while_zones_move_and_servers_fail() {
+    let scattered = script(|mut actor, store| async move {
+        for x in [300.0, 595.0, 805.0, 195.0] {
+            actor.frame().await;
+            actor.submit(store, &Errand::Enter(x + 130.0 * f64::from(actor.workspace().instance)));
+        }
+        loop {
+            actor.frame().await;
+            actor.read_all().await?;
+        }
+    });
+    for seed in 0..6 {
+        let mut simulation = start(&Cluster::of(3, chests(&scattered)).ron_without_server_actors(), seed, None);
+        run_until(&mut simulation, 6.0);
+        let world = mastered_world(&simulation);
+        assert_eq!(world.view().len(), CHESTS + 8);
+        for step in 0..2400 {
+            match step {
+                0 => simulation.join(server(3)).unwrap(),
+                400 => simulation.join(server(4)).unwrap(),
+                800 => simulation.drain(server(1)).unwrap(),
+                1800 => simulation.leave(server(2)).unwrap(),
+                _ => {}
+            }
+            run_until(&mut simulation, 6.0 + 0.005 * f64::from(step));
+            assert_shadows_match(&simulation, &world, 20.0);
+        }
+    }
+}
+
 /// Rules under which each fifth of the strip has one guard, who is spawned whenever there is none.
 #[derive(Debug, Serialize, Deserialize)]
 struct Guards {}

@@ -15,6 +15,7 @@ mod bursty_intervals;
 mod case_study;
 mod cluster_faults;
 mod cluster_invariants;
+mod cluster_swaps;
 mod comparisons;
 mod conformance;
 mod conformance_of_operations;

@@ -10,7 +10,7 @@ use plugsync_storage::{LogWriter, ReplayedLog, replay};
 use plugsync_study::{Overrides, Setting, load_game};
 use plugsync_testbed::Simulation;
 
-use crate::support::{Cluster, Game, Lan, Sandbox, client, network, plan_of, project};
+use crate::support::{Cluster, Game, Lan, Sandbox, client, edited_log, network, plan_of, project};
 
 const ARENA: &str = include_str!("../../experiments/arena/game.ron");
 
@@ -199,14 +199,6 @@ fn a_clusters_operations_are_run_again_and_other_rules_are_found_out() {
         session.divergence
     );
 
-    let text = fs::read_to_string(sandbox.path("a.log")).unwrap();
-    let smaller = |line: &str| match line.split_once(' ').filter(|(_, entry)| entry.contains("side: 40")) {
-        Some((_, entry)) => {
-            let entry = entry.replace("side: 40", "side: 10");
-            format!("{:016x} {entry}\n", xxhash_rust::xxh3::xxh3_64(entry.as_bytes()))
-        }
-        None => format!("{line}\n"),
-    };
-    sandbox.write("b.log", String::from_iter(text.lines().map(smaller)));
+    sandbox.write("b.log", edited_log(&sandbox.path("a.log"), "side: 40", "side: 10"));
     assert!(replayed(&sandbox, "b.log", 0.0).divergence.unwrap().contains("an operation has another effect"));
 }

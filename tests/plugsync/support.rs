@@ -67,3 +67,15 @@ pub fn seeded(cases: u32) -> Config {
 pub fn assert_near(measured: f64, expected: f64, share: f64) {
     assert!((measured - expected).abs() <= share * expected.abs(), "{measured} is not within {share} of {expected}");
 }
+
+/// The text of a session log with a replacement in each entry, and with checksums to match.
+pub fn edited_log(path: &std::path::Path, from: &str, to: &str) -> String {
+    let edit = |line: &str| match line.split_once(' ').filter(|(_, entry)| entry.starts_with('{')) {
+        Some((_, entry)) => {
+            let entry = entry.replace(from, to);
+            format!("{:016x} {entry}\n", xxhash_rust::xxh3::xxh3_64(entry.as_bytes()))
+        }
+        None => format!("{line}\n"),
+    };
+    std::fs::read_to_string(path).unwrap().lines().map(edit).collect()
+}

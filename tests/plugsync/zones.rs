@@ -121,13 +121,6 @@ fn a_swap_changes_what_every_servers_players_see_and_hides_no_entity() {
 }
 
 #[test]
-fn the_rules_and_attributes_of_several_masters_cannot_change() {
-    let plan = Cluster::of(2, walking(STRAIGHT, STRIP)).plan();
-    let refusal = plan.with_attributes("things", [("deltas", "true")], &mut Assets::none()).unwrap_err();
-    assert!(refusal.summary().contains("its rules and attributes cannot change"), "{}", refusal.summary());
-}
-
-#[test]
 fn the_master_is_the_server_of_the_zone() {
     let stalls = script(|mut actor, store| async move {
         let mut writes = Writes::new();

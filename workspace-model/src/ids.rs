@@ -1,4 +1,5 @@
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +10,13 @@ pub struct WorkspaceId {
     pub index: u16,
     /// Which of the workspace's instances, from 0.
     pub instance: u32,
+}
+
+impl WorkspaceId {
+    /// The ids that this instance's nodes can have, for a look-up in a sorted collection.
+    pub fn nodes(self) -> RangeInclusive<NodeId> {
+        NodeId::new(self, 0)..=NodeId::new(self, u16::MAX)
+    }
 }
 
 /// A running node: one part of one workspace instance.

@@ -35,8 +35,9 @@ impl Channel {
 }
 
 impl MasterExchange {
-    /// `seat` must be that of an authority.
+    /// An exchange that has sent and received nothing.
     pub fn new(terms: &Terms, seat: &Seat) -> Self {
+        let seat = &Seat { authority: seat.node, ..*seat };
         let mut unfiltered = terms.clone();
         unfiltered.sending.interest = None;
         unfiltered.sending.visibility.fill(Visibility::Everyone);
@@ -51,6 +52,13 @@ impl MasterExchange {
             }),
             batches: Channel::new(exact, |it| Publisher::new(it, seat, Delivery::Reliable)),
         }
+    }
+
+    /// Sends under other attributes from now on. A peer's batches stay readable, since they describe themselves. Its
+    /// movement is readable only if it has the same attributes.
+    pub fn set_terms(&mut self, terms: &Terms, seat: &Seat) {
+        let Self { movement, batches } = Self::new(terms, seat);
+        (self.movement, self.batches.terms, self.batches.publisher) = (movement, batches.terms, batches.publisher);
     }
 
     /// Sends each peer the entities that have moved for it, and those that its link had no room for before.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use plugsync_cccm::wire::{Decoder, Malformed, append};
 use plugsync_workspace_model::NodeId;
 
-use crate::messages::LoadReport;
+use crate::messages::{DrainProgress, LoadReport};
 use crate::shard_map::ShardMap;
 use crate::{Placement, Zone, Zones};
 
@@ -19,15 +19,23 @@ pub struct ZoneAllocator {
     /// The last shard map that was published.
     shard_map: ShardMap,
     servers: Vec<NodeId>,
-    /// The draining servers, each with the first version of the shard map that says so, and whether the server has
-    /// since reported that it is idle.
-    draining: BTreeMap<NodeId, (u64, bool)>,
+    draining: BTreeMap<NodeId, Drain>,
+    /// The servers that have left since the last shard map, and had handed everything over.
+    emptied: Vec<NodeId>,
     /// The servers that had zones under an earlier allocator, each with those zones.
     former_zones: BTreeMap<NodeId, BTreeSet<usize>>,
     loads: Vec<f64>,
     /// The zone loads of the current round of reports, and the servers that have reported in it.
     round: (Vec<f64>, BTreeSet<NodeId>),
     needs_publish: bool,
+}
+
+#[derive(Debug)]
+struct Drain {
+    /// The first version of the shard map in which the server is not serving.
+    since: u64,
+    /// What the server has last reported under such a version.
+    progress: DrainProgress,
 }
 
 /// The status of one zone server.
@@ -47,15 +55,16 @@ pub struct Standing {
 }
 
 impl ZoneAllocator {
-    /// An allocator with no servers yet.
-    pub fn new(placement: &Placement) -> Self {
+    /// An allocator with no servers yet, for a world that may be [divided](Placement::divides).
+    pub fn new(placement: &Placement, is_divided: bool) -> Self {
         let loads = vec![0.0; placement.zones().map_or(1, Zones::count)];
         let round = (loads.clone(), BTreeSet::new());
         Self {
             placement: placement.clone(),
-            shard_map: ShardMap::default(),
+            shard_map: ShardMap { is_divided, ..ShardMap::default() },
             servers: Vec::new(),
             draining: BTreeMap::new(),
+            emptied: Vec::new(),
             former_zones: BTreeMap::new(),
             loads,
             round,
@@ -85,7 +94,9 @@ impl ZoneAllocator {
     pub fn leave(&mut self, node: NodeId) {
         self.needs_publish |= self.servers.contains(&node);
         self.servers.retain(|server| *server != node);
-        self.draining.remove(&node);
+        if self.draining.remove(&node).is_some_and(|drain| drain.progress == DrainProgress::Empty) {
+            self.emptied.push(node);
+        }
         self.former_zones.remove(&node);
     }
 
@@ -96,23 +107,23 @@ impl ZoneAllocator {
 
     /// Has a server give up its zones, its entities and its clients.
     pub fn drain(&mut self, node: NodeId) {
-        self.draining.entry(node).or_insert((self.shard_map.version + 1, false));
+        self.draining.entry(node).or_insert(Drain { since: self.shard_map.version + 1, progress: DrainProgress::Busy });
         self.needs_publish = true;
     }
 
     /// Whether a server has finished draining.
     pub fn is_drained(&self, node: NodeId) -> bool {
-        self.draining.get(&node).is_some_and(|(_, is_idle)| *is_idle)
+        self.draining.get(&node).is_some_and(|drain| drain.progress != DrainProgress::Busy)
     }
 
     /// Handles a server's load report.
     pub fn on_report(&mut self, from: NodeId, bytes: &[u8]) -> Result<(), Malformed> {
-        let LoadReport { version, loads, is_idle } = Decoder::new(bytes).take_last()?;
+        let LoadReport { version, loads, progress } = Decoder::new(bytes).take_last()?;
         if loads.iter().any(|(zone, _)| *zone >= self.loads.len()) {
             return Err(Malformed("the load of a zone that does not exist"));
         }
-        if let Some((since, is_drained)) = self.draining.get_mut(&from) {
-            *is_drained = is_idle && version >= *since;
+        if let Some(drain) = self.draining.get_mut(&from).filter(|drain| version >= drain.since) {
+            drain.progress = progress;
         }
         let (round, reporters) = &mut self.round;
         if self.servers.contains(&from) && reporters.insert(from) {
@@ -142,11 +153,12 @@ impl ZoneAllocator {
         }
         let serving = Vec::from_iter(self.servers.iter().copied().filter(|it| !self.draining.contains_key(it)));
         let mut shard_map =
-            ShardMap { servers: self.servers.clone(), zones: self.assign(&serving), serving, ..self.shard_map };
+            ShardMap { servers: self.servers.clone(), zones: self.assign(&serving), serving, ..self.shard_map.clone() };
         if shard_map == self.shard_map {
             return None;
         }
         shard_map.version += 1;
+        shard_map.emptied = std::mem::take(&mut self.emptied);
         shard_map.newcomers = shard_map.servers.iter().filter(|it| !self.shard_map.servers.contains(it)).count();
         if self.shard_map.servers.iter().any(|server| !shard_map.servers.contains(server)) {
             shard_map.failover = shard_map.version;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use plugsync_cccm::wire::{Decoder, Malformed, Message};
 use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, Event, Incoming, Messenger, Movable, PeerEvent, Replica};
 use plugsync_cccm::{Timer, VerdictHistory};
-use plugsync_workspace_model::architecture::Ownership;
+use plugsync_workspace_model::architecture::{Ownership, Terms, Visibility};
 use plugsync_workspace_model::{CallError, Master, NodeId, Operation, Store, Time, Verdict, View, WorkspaceId, Write};
 
 use crate::layer::{ModuleLayer, with_layer};
@@ -20,10 +20,15 @@ pub(crate) struct ZoneClient {
     connection: HomeConnection,
     /// Whether a player who has returned to a stored world has its own entities back.
     has_own_entities: bool,
+    /// Each field's quantization step and visibility, with which the copy's entities were sent.
+    steps: Vec<Option<f64>>,
+    visibility: Vec<Visibility>,
+    /// Whether a swap has emptied the copy, and no server has filled it again.
+    is_emptied: bool,
     held_calls: Vec<HeldCall>,
 }
 
-/// A call that waits for the player's own entities.
+/// A call that waits for the player's own entities, or for an emptied copy to be filled.
 struct HeldCall {
     id: CallId,
     /// `None` for a read.
@@ -46,12 +51,15 @@ struct HomeConnection {
 }
 
 impl ZoneClient {
-    pub(crate) fn new(module: Box<dyn Movable>, module_epoch: u32) -> Self {
+    pub(crate) fn new(module: Box<dyn Movable>, module_epoch: u32, terms: &Terms) -> Self {
         Self {
             module,
             module_epoch,
             connection: HomeConnection::default(),
             has_own_entities: false,
+            steps: terms.sending.steps.clone(),
+            visibility: terms.sending.visibility.clone(),
+            is_emptied: false,
             held_calls: Vec::new(),
         }
     }
@@ -65,12 +73,30 @@ impl ZoneClient {
         let arrived = self.connection.message.begin(&ClusterMessage::OwnEntitiesArrived { home_epoch: home.epoch });
         cx.send(home.node, Delivery::Reliable, arrived);
         cx.host().events().adopt_own_entities();
+        self.retry_held_calls(cx);
+    }
+
+    fn retry_held_calls(&mut self, cx: &mut Context<'_>) {
         for HeldCall { id, write } in mem::take(&mut self.held_calls) {
             let call = write.as_ref().map_or(Call::Read, |(writer, writes)| Call::Write { writer: *writer, writes });
             if let Answer::Now(outcome) = self.call(id, call, cx) {
                 cx.answer(id, outcome);
             }
         }
+    }
+
+    /// Drops what was sent under other attributes. A merge would keep a field that is now hidden, or is no longer rounded.
+    fn empty_copy(&mut self, cx: &mut Context<'_>) {
+        let (node, now, store) = (cx.seat().node, cx.now(), cx.store_mut());
+        for row in (0..store.view().len()).rev() {
+            if store.masters()[row].node == node {
+                // The servers' copy may be rounded too, and gives way only to a later write.
+                store.restamp(row, now);
+            } else {
+                store.remove(store.view().ids()[row]);
+            }
+        }
+        self.is_emptied = true;
     }
 
     fn with_module<T>(
@@ -159,7 +185,7 @@ impl Replica for ZoneClient {
     }
 
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
-        if self.awaits_own_entities(cx) {
+        if self.is_emptied || self.awaits_own_entities(cx) {
             let write = if let Call::Write { writer, writes } = call { Some((writer, writes.into())) } else { None };
             self.held_calls.push(HeldCall { id, write });
             return Answer::Later;
@@ -206,6 +232,8 @@ impl Replica for ZoneClient {
                 decoder.finish()?;
                 let verdicts = mem::take(&mut self.connection.verdicts);
                 self.with_module(cx, |module, cx| module.shadows().finish_switch(sent, verdicts, cx));
+                self.is_emptied = false;
+                self.retry_held_calls(cx);
                 Ok(())
             }
             ClusterMessage::OwnEntitiesSent { home_epoch } if self.connection.is_home(from, home_epoch) => {
@@ -223,9 +251,13 @@ impl Replica for ZoneClient {
         self.with_module(cx, |module, cx| module.timer(timer, cx));
     }
 
-    /// The copy keeps its entities, and the operations wait for the home server's next admission.
-    fn replace_module(&mut self, module: Box<dyn Movable>, epoch: u32, _: Time, cx: &mut Context<'_>) {
+    /// The operations wait for the home server's next admission.
+    fn replace_module(&mut self, module: Box<dyn Movable>, epoch: u32, terms: &Terms, cx: &mut Context<'_>) {
         (self.module, self.module_epoch, self.connection.home) = (module, epoch, None);
+        if (&self.steps, &self.visibility) != (&terms.sending.steps, &terms.sending.visibility) {
+            (self.steps, self.visibility) = (terms.sending.steps.clone(), terms.sending.visibility.clone());
+            self.empty_copy(cx);
+        }
         self.with_module(cx, |module, cx| {
             module.take_over(cx);
             module.begin(cx);

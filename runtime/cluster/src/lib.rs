@@ -52,15 +52,6 @@ impl Saving {
     }
 }
 
-/// What the servers do with a store, besides serving their clients.
-#[derive(Debug, Clone, Copy)]
-pub struct StoreUse {
-    /// Whether they save it.
-    pub saving: Saving,
-    /// Whether actors of their own workspace call it.
-    pub has_server_actors: bool,
-}
-
 /// Whether a node that holds a copy on a connector is one of its zone servers.
 pub fn is_zone_server(terms: &Terms, authority: NodeId, node: NodeId) -> bool {
     terms.masters == Masters::Everyone || node.workspace().index == authority.workspace().index
@@ -74,17 +65,17 @@ pub fn start(
     (module, epoch): (&dyn Cccm, u32),
     (terms, placement, routing): (&Terms, &Placement, Option<Routing>),
     seat: &Seat,
-    StoreUse { saving, has_server_actors }: StoreUse,
+    saving: Saving,
     first_state: impl FnOnce() -> Store,
 ) -> Box<dyn Replica> {
     match start_wrapped(module, terms, seat) {
         Some(module) if is_zone_server(terms, seat.authority, seat.node) => {
-            let locator = ShardLocator::new(terms, placement, routing.unwrap_or(Routing::Mesh), has_server_actors);
+            let locator = ShardLocator::new(terms, placement, routing.unwrap_or(Routing::Mesh));
             let first_state = (saving == Saving::Never).then(first_state);
             let seats = (*seat, seat_of_module(terms, seat));
             Box::new(ZoneServer::new((module, epoch), terms, seats, locator, saving, first_state))
         }
-        Some(module) => Box::new(ZoneClient::new(module, epoch)),
+        Some(module) => Box::new(ZoneClient::new(module, epoch, terms)),
         None => start_replica(module, terms, seat),
     }
 }

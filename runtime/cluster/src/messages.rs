@@ -23,8 +23,9 @@ pub(crate) enum ClusterMessage {
     OwnEntitiesSent { home_epoch: u32 },
     /// The client has them.
     OwnEntitiesArrived { home_epoch: u32 },
-    /// Followed by the states of entities that have only moved, or by their acknowledgement. It may be lost.
-    Movement,
+    /// Followed by the states of entities that have only moved, or by their acknowledgement. It may be lost, and is
+    /// dropped across a swap, which may change its encoding.
+    Movement { module_epoch: u32 },
     /// Followed by states, and the rest of a replication batch.
     ReplicationBatch,
     /// The batch with this index in its sender's commit log has arrived.
@@ -44,8 +45,9 @@ pub(crate) enum Topic {
     /// The entities that a workspace has spawned.
     Owner(WorkspaceId),
     Entity(EntityId),
-    /// No entity. Once it is complete, every peer has sent what this version of the shard map gives the subscriber.
-    ShardMap(u64),
+    /// No entity. Once it is complete, every peer has acted on the shard map and the plan that the subscriber had when it
+    /// subscribed. The number only tells one barrier from the next.
+    Barrier(u64),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -78,6 +80,15 @@ pub(crate) struct LoadReport {
     pub(crate) version: u64,
     /// The server's work in the last second, for each zone in which it had any.
     pub(crate) loads: Vec<(usize, u32)>,
-    /// Whether the server has no client, no other server needs it, and everything that it has handed over has arrived.
-    pub(crate) is_idle: bool,
+    pub(crate) progress: DrainProgress,
+}
+
+/// How far a server is from being able to stop.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum DrainProgress {
+    Busy,
+    /// It has no client, no other server needs it, and everything that it has handed over has arrived.
+    Idle,
+    /// It is idle, has no entity, and will get none. So the world does not depend on its backup either.
+    Empty,
 }

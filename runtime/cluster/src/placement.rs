@@ -51,6 +51,18 @@ impl Placement {
         if let Self::Cluster { zones, .. } = self { zones.as_ref() } else { None }
     }
 
+    /// Whether each server can hold only a part of the world. Steps and the servers' own actors may read anything, so they need
+    /// a declared `border` for that.
+    #[doc(hidden)]
+    pub fn divides(&self, routing: Option<Routing>, terms: &Terms, has_server_actors: bool) -> bool {
+        let reads_anything = has_server_actors || terms.schema.rules().is_some_and(Rulebook::steps);
+        self.zones().is_some_and(|zones| {
+            let border = zones.border().or((!reads_anything).then_some(0.0));
+            obstacle_to_dividing(zones, routing.unwrap_or(Routing::Mesh), terms).is_none()
+                && border.is_some_and(|border| zones.area().iter().any(|side| border < *side))
+        })
+    }
+
     /// Checks the placement against the connector's routing and terms. The problem's path starts at the connector.
     pub fn check(&self, routing: Option<&Routing>, terms: &Terms) -> Result<(), Problem> {
         // Peers send each other only movement by datagram, and only where no rules need its exact values.

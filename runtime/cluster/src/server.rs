@@ -20,9 +20,11 @@
 
 mod absent_owners;
 mod backups;
+mod barrier;
 mod batch;
 mod clients;
 mod dirty_sets;
+mod draining;
 mod failover;
 mod fetching;
 mod hand_over;
@@ -37,6 +39,7 @@ mod state;
 mod step_split;
 mod subscriptions;
 mod transactions;
+mod views;
 
 use std::collections::BTreeSet;
 use std::mem;
@@ -75,7 +78,6 @@ enum MasteredItem {
 
 pub(crate) struct ZoneServer {
     module: Box<dyn Movable>,
-    module_epoch: u32,
     /// The seat that the module sees, in which this node is the authority.
     seat: Seat,
     state: ServerState,
@@ -85,6 +87,8 @@ pub(crate) struct ZoneServer {
     next_checkpoint: Time,
     /// The module's timers that came due while the commit log was backlogged.
     paused_timers: BTreeSet<Timer>,
+    /// The operations of this server's own actors that have not been submitted to the module.
+    own_operations: Vec<Operation>,
     incoming: States,
 }
 
@@ -98,14 +102,20 @@ impl ZoneServer {
         first_state: Option<Store>,
     ) -> Self {
         Self {
-            state: ServerState::new(terms, outer_seat, locator, saving, module.shadows().share_lifetimes()),
+            state: ServerState::new(
+                terms,
+                (outer_seat, module_epoch),
+                locator,
+                saving,
+                module.shadows().share_lifetimes(),
+            ),
             module,
-            module_epoch,
             seat,
             first_state,
             interval: terms.interval,
             next_checkpoint: Time::MIN,
             paused_timers: BTreeSet::new(),
+            own_operations: Vec::new(),
             incoming: States::new(terms.schema.clone()),
         }
     }
@@ -122,6 +132,7 @@ impl ZoneServer {
     /// Does the work that the last event has made possible or necessary.
     fn after_event(&mut self, cx: &mut Context<'_>) {
         self.complete_lookups(cx);
+        self.submit_own_operations(cx);
         self.run_ready_transactions(cx);
         self.state.send_subscriptions(cx);
         self.state.serve_claims(cx);
@@ -144,6 +155,7 @@ impl ZoneServer {
         }
         self.state.count_load(cx.store());
         self.hand_over_misplaced(cx);
+        self.serve_clients_with_views(cx);
         self.detect_rests(cx);
         self.state.publish(is_checkpoint, cx);
         self.state.lifetimes.borrow_mut().drop_sent(cx.now());
@@ -173,7 +185,8 @@ impl ZoneServer {
             return Ok(());
         }
         match header {
-            ClusterMessage::Movement => self.on_movement(Incoming { bytes: decoder.rest(), ..message }, cx),
+            ClusterMessage::Movement { module_epoch } if module_epoch != self.state.module_epoch => Ok(()),
+            ClusterMessage::Movement { .. } => self.on_movement(Incoming { bytes: decoder.rest(), ..message }, cx),
             ClusterMessage::ReplicationBatch => self.on_batch(decoder, message, cx),
             ClusterMessage::Confirm(index) => decoder.finish().map(|()| self.state.confirm(from, index, cx)),
             ClusterMessage::Fetch(claims) => decoder.finish().map(|()| self.state.transactions.add_claims(claims)),
@@ -187,10 +200,8 @@ impl ServerState {
     fn report(&mut self, cx: &mut Context<'_>) {
         let loads = self.loads.iter_mut().map(std::mem::take).enumerate().filter(|(_, load)| *load > 0).collect();
         if self.masters == Masters::Servers && self.has_world {
-            let has_work =
-                !self.clients.is_empty() || !self.awaiting_admission.is_empty() || !self.transactions.is_empty();
-            let is_idle = !has_work && self.dirty.is_confirmed() && !self.is_needed_as_backup();
-            let report = LoadReport { version: self.locator.shard_map.version, loads, is_idle };
+            let progress = self.drain_progress(cx.store());
+            let report = LoadReport { version: self.locator.shard_map.version, loads, progress };
             cx.send(NodeId::REGISTRY, Delivery::Reliable, self.message.begin(&report));
         }
     }
@@ -203,7 +214,7 @@ impl Replica for ZoneServer {
     }
 
     fn has_home_for(&self, player: WorkspaceId) -> bool {
-        self.state.homes.range(NodeId::new(player, 0)..=NodeId::new(player, u16::MAX)).next().is_some()
+        self.state.homes.range(player.nodes()).next().is_some()
     }
 
     fn watch_whole_world(&mut self, now: Time) {
@@ -230,7 +241,7 @@ impl Replica for ZoneServer {
     }
 
     fn submit(&mut self, operation: Operation, cx: &mut Context<'_>) {
-        self.with_module(cx, |module, cx| module.submit(operation, cx));
+        self.own_operations.push(operation);
         self.after_event(cx);
     }
 
@@ -268,13 +279,15 @@ impl Replica for ZoneServer {
         self.after_event(cx);
     }
 
-    fn replace_module(&mut self, mut module: Box<dyn Movable>, epoch: u32, interval: Time, cx: &mut Context<'_>) {
+    fn replace_module(&mut self, mut module: Box<dyn Movable>, epoch: u32, terms: &Terms, cx: &mut Context<'_>) {
         let players = Vec::from_iter(self.state.clients.keys().copied());
         let clients = Vec::from_iter(players.into_iter().filter_map(|player| self.release_client(player, cx)));
         // The peers have yet to be sent the first and last states that the old module has recorded.
         let lifetimes = module.shadows().share_lifetimes();
         lifetimes.swap(&self.state.lifetimes);
-        (self.module, self.module_epoch, self.interval, self.state.lifetimes) = (module, epoch, interval, lifetimes);
+        (self.module, self.interval) = (module, terms.interval);
+        (self.state.module_epoch, self.state.lifetimes) = (epoch, lifetimes);
+        self.state.set_terms(terms, cx);
         self.paused_timers.clear();
         self.with_module(cx, |module, cx| {
             module.take_over(cx);
@@ -302,7 +315,7 @@ impl Replica for ZoneServer {
             Ok(ClusterMessage::ReplicationBatch) => {
                 MasterExchange::peek_batch(decoder, |first, len| list_rows(first, len, rows));
             }
-            Ok(ClusterMessage::Movement) => {
+            Ok(ClusterMessage::Movement { module_epoch }) if module_epoch == self.state.module_epoch => {
                 MasterExchange::peek_movement(decoder.rest(), |first, len| list_rows(first, len, rows));
             }
             _ => {}

@@ -1,9 +1,10 @@
 //! The shard map: which zone servers exist, and which of them each entity belongs to.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use plugsync_workspace_model::architecture::{Masters, Terms};
-use plugsync_workspace_model::{DVec3, Entity, EntityId, EntityRole, Instances, NodeId, Rulebook, Store};
+use plugsync_workspace_model::{DVec3, Entity, EntityId, EntityRole, Instances, NodeId, Store, Time};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -28,6 +29,10 @@ pub(crate) struct ShardMap {
     pub(crate) servers: Vec<NodeId>,
     /// How many of the last `servers` are new in this version.
     pub(crate) newcomers: usize,
+    /// The servers that this version has removed, and that had handed everything over.
+    pub(crate) emptied: Vec<NodeId>,
+    /// Whether a server holds only a part of the world. This is fixed as the game starts, whatever is swapped later.
+    pub(crate) is_divided: bool,
     /// The servers that are not being drained.
     pub(crate) serving: Vec<NodeId>,
     /// The servers of each zone.
@@ -41,38 +46,68 @@ pub(crate) struct ShardLocator {
     pub(crate) confirms: bool,
     zones: Option<Zones>,
     instances: Option<Arc<Instances>>,
-    /// How far outside its zones a server needs each change of an entity. `None` means any distance.
-    reach: Option<f64>,
-    /// Whether a server holds only the entities within that reach, and not the whole world.
-    pub(crate) is_divided: bool,
+    /// How far a player sees. `None` if a server may need an entity at any distance.
+    radius: Option<f64>,
+    /// In a divided world, the servers that each zone has lately been taken from, each with the time of that. They still get
+    /// its entities, since they need a moment to hand over its players, or to subscribe to it.
+    former_servers: BTreeMap<usize, Vec<(NodeId, Time)>>,
     are_peers: bool,
 }
 
 impl ShardLocator {
-    /// Steps and the servers' own actors may read anything, so they need a declared `border` to divide the world.
-    pub(crate) fn new(terms: &Terms, placement: &Placement, routing: Routing, has_server_actors: bool) -> Self {
-        let zones = placement.zones().cloned();
-        let dividable = zones.as_ref().filter(|zones| obstacle_to_dividing(zones, routing, terms).is_none());
-        let reads_anything = has_server_actors || terms.schema.rules().is_some_and(Rulebook::steps);
-        let border = dividable.and_then(|zones| {
-            let border = zones.border().or((!reads_anything).then_some(0.0))?;
-            zones.area().iter().any(|side| border < *side).then_some(border)
-        });
-        let radius = terms.sending.interest.as_ref().and_then(|interest| interest.radius());
-        let reach = radius.zip(dividable).map(|(radius, zones)| match border {
-            Some(border) => border.max(BORDER_IN_RADII * radius) + zones.margin(),
-            None => FRESH_RADII * radius + zones.margin(),
-        });
-        Self {
+    pub(crate) fn new(terms: &Terms, placement: &Placement, routing: Routing) -> Self {
+        let mut locator = Self {
             shard_map: ShardMap::default(),
             routing,
             confirms: !matches!(placement, Placement::Cluster { confirms: false, .. }),
-            zones,
+            zones: placement.zones().cloned(),
             instances: terms.instances.clone(),
-            reach,
-            is_divided: border.is_some(),
+            radius: None,
+            former_servers: BTreeMap::new(),
             are_peers: terms.masters == Masters::Everyone,
+        };
+        locator.set_terms(terms);
+        locator
+    }
+
+    /// Returns whether the servers now need other entities than before.
+    pub(crate) fn set_terms(&mut self, terms: &Terms) -> bool {
+        let is_limited = self.zones.as_ref().is_some_and(|it| obstacle_to_dividing(it, self.routing, terms).is_none());
+        let radius = terms.sending.interest.as_ref().and_then(|interest| interest.radius()).filter(|_| is_limited);
+        std::mem::replace(&mut self.radius, radius) != radius
+    }
+
+    pub(crate) fn set_shard_map(&mut self, next: ShardMap, now: Time) {
+        for (zone, (old, new)) in self.shard_map.zones.iter().zip(&next.zones).enumerate().filter(|_| next.is_divided) {
+            for server in old.iter().filter(|server| !new.contains(server)) {
+                self.former_servers.entry(zone).or_default().push((*server, now));
+            }
         }
+        self.shard_map = next;
+    }
+
+    /// Forgets the servers that have lost a zone by some time, and returns whether there were any.
+    pub(crate) fn forget_former_servers(&mut self, until: Time) -> bool {
+        let mut has_forgotten = false;
+        self.former_servers.retain(|_, servers| {
+            has_forgotten |= servers.extract_if(.., |(_, since)| *since <= until).count() > 0;
+            !servers.is_empty()
+        });
+        has_forgotten
+    }
+
+    pub(crate) fn is_divided(&self) -> bool {
+        self.shard_map.is_divided
+    }
+
+    /// How far outside its zones a server needs each change of an entity. `None` means any distance.
+    fn reach(&self) -> Option<f64> {
+        let (zones, radius) = self.zones.as_ref().zip(self.radius)?;
+        let beyond_margin = match self.is_divided() {
+            true => zones.border().unwrap_or(0.0).max(BORDER_IN_RADII * radius),
+            false => FRESH_RADII * radius,
+        };
+        Some(beyond_margin + zones.margin())
     }
 
     pub(crate) fn zone_count(&self) -> usize {
@@ -122,14 +157,17 @@ impl ShardLocator {
     /// The zone of a point that is more than the margin away from a server's zones. `None` too if every server is near
     /// every point.
     pub(crate) fn remote_zone_at(&self, point: DVec3, server: NodeId) -> Option<usize> {
-        let zones = self.zones.as_ref().filter(|_| self.reach.is_some())?;
+        let zones = self.zones.as_ref().filter(|_| self.radius.is_some())?;
         let is_own = |zone: usize| self.shard_map.zones.get(zone).is_some_and(|servers| servers.contains(&server));
         (!zones.near(point, zones.margin()).any(is_own)).then(|| zones.at(point))
     }
 
     /// Whether the subscribers of a zone need an entity at some point.
     pub(crate) fn is_near_zone(&self, point: DVec3, zone: usize) -> bool {
-        self.zones.as_ref().zip(self.reach).is_some_and(|(zones, reach)| zones.near(point, reach).any(|it| it == zone))
+        self.zones
+            .as_ref()
+            .zip(self.reach())
+            .is_some_and(|(zones, reach)| zones.near(point, reach).any(|it| it == zone))
     }
 
     pub(crate) fn zones_of(&self, server: NodeId) -> impl Iterator<Item = usize> {
@@ -143,7 +181,7 @@ impl ShardLocator {
         subscribers: impl Fn(usize) -> &'a [NodeId],
         servers: &mut Vec<NodeId>,
     ) {
-        let reach = self.reach.filter(|_| entity.role() == EntityRole::Ordinary);
+        let reach = self.reach().filter(|_| entity.role() == EntityRole::Ordinary);
         let (Some((reach, zones)), point) = (reach.zip(self.zones.as_ref()), entity.position()) else {
             return servers.extend(&self.shard_map.servers);
         };
@@ -154,6 +192,7 @@ impl ShardLocator {
         }
         for zone in zones.near(point, reach) {
             servers.extend(self.shard_map.zones.get(zone).into_iter().flatten().chain(subscribers(zone)));
+            servers.extend(self.former_servers.get(&zone).into_iter().flatten().map(|(server, _)| server));
         }
     }
 
@@ -161,7 +200,7 @@ impl ShardLocator {
     pub(crate) fn backup_of(&self, index: usize) -> Option<NodeId> {
         let ShardMap { servers, serving, .. } = &self.shard_map;
         let next = self.routing.backup(index, servers.len()).map(|index| servers[index]);
-        if !self.is_divided {
+        if !self.is_divided() {
             return next;
         }
         // A server that is being drained cannot stop while it is a backup.

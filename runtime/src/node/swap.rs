@@ -26,7 +26,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed, Message};
-use plugsync_cccm::{Answer, Call, CallId, Delivery, Incoming, VerdictHistory};
+use plugsync_cccm::{Answer, Call, CallId, Delivery, Incoming, OperationTable, VerdictHistory};
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::{EntityId, NodeId, WorkspaceId, Write};

@@ -93,9 +93,8 @@ impl HostSession {
             }
             origin = now - hosting.saved.as_ref().map_or(Time::ZERO, Saved::resumes_at);
         }
-        let (as_former_server, former_servers) = std::mem::take(&mut hosting.former_servers);
         Ok(Self {
-            former_servers: FormerServers::new(as_former_server, former_servers, now),
+            former_servers: FormerServers::new(std::mem::take(&mut hosting.former_cluster), now),
             local: LocalNode::new(LinkBudgets::of_host()),
             clients: ClientTable::new(hosting.limits),
             admission: Admission::new(&plan, slot.node, secrets, &mut hosting),

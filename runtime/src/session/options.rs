@@ -114,6 +114,16 @@ pub struct Pass {
     pub party: Secret,
 }
 
+/// What is known of a cluster from before its host took over.
+#[derive(Debug, Clone, Default)]
+#[doc(hidden)]
+pub struct FormerCluster {
+    /// The server that is now the host.
+    pub host: FormerServer,
+    /// The others, by the address that each gives to [`listen`](crate::Session::listen).
+    pub others: BTreeMap<String, FormerServer>,
+}
+
 /// What is known of a cluster's server from before its host took over.
 #[derive(Debug, Clone, Default)]
 #[doc(hidden)]
@@ -137,10 +147,10 @@ pub struct Hosting {
     pub least_players: usize,
     /// Whether the game starts only once all declared servers of its clusters, and all its gateways, have joined.
     pub awaits_cluster: bool,
-    /// The host itself as a former server, and the others by the address that each gives to [`listen`](crate::Session::listen).
+    /// The servers that the cluster had under its last host.
     #[doc(hidden)]
-    pub former_servers: (FormerServer, BTreeMap<String, FormerServer>),
-    /// Whether the session is logged. Where there are several masters, each then tells the host of the operations that it runs.
+    pub former_cluster: FormerCluster,
+    /// Whether the session is logged. Where there are several masters, each then tells the host of the turns that it runs.
     pub is_logged: bool,
     /// The workspace instance that each of these [parties](Pass::party) gets, whatever the order in which they join.
     pub reserved: BTreeMap<Secret, WorkspaceId>,
@@ -169,7 +179,7 @@ impl Default for Hosting {
             seed: Seed::new(1),
             least_players: 0,
             awaits_cluster: true,
-            former_servers: Default::default(),
+            former_cluster: FormerCluster::default(),
             is_logged: false,
             reserved: BTreeMap::new(),
             limits: Limits::default(),

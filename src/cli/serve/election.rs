@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use plugsync_live::{HostOptions, Identity, Invite, JoinOptions, LiveNode, public_address, random_bytes};
 use plugsync_persistence::Outline;
-use plugsync_runtime::{FormerServer, Hosting, Secret};
+use plugsync_runtime::{FormerCluster, FormerServer, Hosting, Secret};
 use plugsync_storage::{Database, DatabaseWorld, GameKeys, GameRegistry, Lease, LeaseState, StoredServer};
 use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::{Problem, WorkspaceId};
@@ -169,7 +169,7 @@ impl<'a> Election<'a> {
             options.disk = Some(Box::new(world));
         }
         match self.registry.servers().await {
-            Ok(servers) => options.session.former_servers = self.former_servers(servers),
+            Ok(servers) => options.session.former_cluster = self.former_cluster(servers),
             Err(problem) => return Ok(Stop::Abandoned(problem.to_string())),
         }
         options.listen = self.port.release();
@@ -185,10 +185,7 @@ impl<'a> Election<'a> {
     }
 
     /// This server and the others, as the session takes them. It knows each other server by its invite.
-    fn former_servers(
-        &self,
-        mut stored: BTreeMap<String, StoredServer>,
-    ) -> (FormerServer, BTreeMap<String, FormerServer>) {
+    fn former_cluster(&self, mut stored: BTreeMap<String, StoredServer>) -> FormerCluster {
         let syncs = &self.server.plan.architecture().syncs;
         let former = |StoredServer { is_alive, zones }| {
             let numbered =
@@ -196,8 +193,9 @@ impl<'a> Election<'a> {
             FormerServer { is_alive, zones: zones.into_iter().filter_map(numbered).collect() }
         };
         let invite = |address| Invite { address, fingerprint: self.identity.fingerprint(), secret: Secret::default() };
-        let own = former(stored.remove(&self.address).unwrap_or_default());
-        (own, stored.into_iter().map(|(address, server)| (invite(address).to_string(), former(server))).collect())
+        let host = former(stored.remove(&self.address).unwrap_or_default());
+        let others = stored.into_iter().map(|(address, server)| (invite(address).to_string(), former(server)));
+        FormerCluster { host, others: others.collect() }
     }
 
     fn host_options(&self) -> HostOptions {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use plugsync::model::{NodeId, Seed, Time, WorkspaceId};
+use plugsync::model::{Assets, NodeId, Seed, Time, WorkspaceId};
 use plugsync::rand::seq::IndexedRandom;
 use plugsync::rand::{Rng, RngExt};
 use plugsync_runtime::Probe;
@@ -11,6 +11,8 @@ use plugsync_testbed::{Outage, Simulation, SimulationOptions};
 use super::{bazaar, client, masters, network, plan_of, server};
 
 pub const MODULES: [&str; 3] = ["NonPredictive", "Interpolation", "ClientPrediction"];
+/// The radii of interest that a swap chooses from. A game starts with the first.
+pub const RADII: [f64; 3] = [30.0, 45.0, 100.0];
 pub const PLAYERS: u32 = 6;
 /// As in the test of real processes, where it is also the length of the lease.
 const TIMEOUT_S: f64 = 2.0;
@@ -80,15 +82,6 @@ impl<'p> Schedule<'p> {
         panic!("an entity has no master");
     }
 
-    /// Runs on until every server that is being drained has stopped.
-    pub fn wait_for_drains(&mut self) {
-        let deadline_s = self.now_s + 20.0;
-        while self.running(0).iter().any(|server| self.draining.contains(server)) {
-            assert!(self.now_s < deadline_s, "a drain does not end");
-            self.wait(0.1);
-        }
-    }
-
     /// Another server takes the lease. That fences the host off from the database, which for the world is a crash.
     pub fn replace_host(&mut self, after_s: f64) {
         self.simulation.crash(server(0));
@@ -135,6 +128,13 @@ impl<'p> Schedule<'p> {
                 let plan = self.simulation.node(NodeId::new(server(0), 0)).unwrap().plan();
                 let next =
                     plan.with_module("things", MODULES.choose(random).unwrap(), Some(random.random_range(30.0..80.0)));
+                let (next, radius) = (next.unwrap(), format!("Interest(radius: {})", RADII.choose(random).unwrap()));
+                let mut attributes = vec![("deltas", if random.random() { "true" } else { "false" })];
+                attributes.extend(
+                    next.architecture().syncs[0].terms.sending.interest.as_ref().map(|_| ("interest", &*radius)),
+                );
+                let next = next.with_attributes("things", attributes, &mut Assets::none()).unwrap();
+                let next = plan.followed_by(next.architecture().clone());
                 self.simulation.evolve(&next.unwrap().into()).unwrap();
             }
         }

@@ -74,15 +74,6 @@ impl<H: Hints> Valid<H> {
         !same_ron(&self.declared.syncs().nth(sync), &next.declared.syncs().nth(sync))
     }
 
-    /// Whether that connector differs in `next` in more than its module and its interval.
-    pub fn changes_sending(&self, next: &Self, sync: usize) -> bool {
-        let (mut ours, theirs) = (self.declared.syncs().nth(sync).cloned(), next.declared.syncs().nth(sync));
-        if let Some((ours, theirs)) = ours.as_mut().zip(theirs) {
-            (ours.cccm, ours.interval_ms) = (theirs.cccm.clone(), theirs.interval_ms);
-        }
-        !same_ron(&ours.as_ref(), &theirs)
-    }
-
     /// Whether the type of `schema` has different rules in `next`.
     pub fn changes_rules(&self, next: &Self, schema: &Schema) -> bool {
         let [ours, theirs] = [self, next].map(|valid| valid.declared.types.get(schema.name()).map(|it| &it.rules));

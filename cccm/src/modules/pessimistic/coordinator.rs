@@ -184,8 +184,7 @@ fn play_turns(scheduler: &mut TurnScheduler, peers: &mut BTreeMap<NodeId, RoundP
     while let Some(turn) = scheduler.next_due(cx) {
         let verdict = cx.play(&turn).effect.verdict;
         if let Some(id) = turn.decides()
-            && let Some((_, peer)) =
-                peers.range_mut(NodeId::new(id.player, 0)..=NodeId::new(id.player, u16::MAX)).next()
+            && let Some((_, peer)) = peers.range_mut(id.player.nodes()).next()
         {
             peer.verdicts.push((id.number, verdict));
         }

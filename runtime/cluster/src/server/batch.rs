@@ -14,7 +14,6 @@ use super::failover::FailoverReport;
 use super::state::ServerState;
 use super::{MasteredItem, SCAN_LOCK};
 use crate::messages::{ClusterMessage, Topic};
-use crate::shard_map::ShardMap;
 
 /// The part of a replication batch that follows its four lists of states: current states, the first states of new
 /// entities, the last states of despawned ones, and the journal's. A peer applies a whole batch at once, so it never holds half a
@@ -78,7 +77,7 @@ pub(super) enum BatchScope {
     Changes,
     /// Everything that the sender knows and the receiver needs, which is enough to start from.
     World,
-    /// Everything that the sender knows.
+    /// What the sender knows of the dead servers' entities and players.
     FailoverReport(FailoverReport),
 }
 
@@ -119,7 +118,7 @@ impl ServerState {
     /// Asks the backup to confirm the changes that the commit gate is holding back from the clients, or that would
     /// otherwise go into journals.
     pub(super) fn sync_backup(&mut self, cx: &mut Context<'_>) {
-        if self.locator.is_divided && self.dirty.has_undistributed_alterations() {
+        if self.locator.is_divided() && self.dirty.has_undistributed_alterations() {
             self.distribute(cx.store());
         }
         if (cx.host().commit_log().awaits(CommitReader::Backup) || self.backups.has_unconfirmed())
@@ -164,7 +163,7 @@ impl ServerState {
     /// Sends some peers enough to start from.
     pub(super) fn send_world(&mut self, peers: &[NodeId], cx: &mut Context<'_>) {
         let (store, mut near) = (cx.store(), Vec::new());
-        for row in (0..store.view().len()).filter(|_| self.locator.is_divided && !peers.is_empty()) {
+        for row in (0..store.view().len()).filter(|_| self.locator.is_divided() && !peers.is_empty()) {
             let (entity, master) = (store.view().entity(row), store.masters()[row]);
             self.find_near(entity, &mut near);
             near.extend(self.subscriptions.subscribers(Topic::Everything));
@@ -178,7 +177,7 @@ impl ServerState {
             }
         }
         for &to in peers {
-            match self.locator.is_divided {
+            match self.locator.is_divided() {
                 true => self.mark_dirty(to, [].into_iter()),
                 false => self.mark_all_dirty(to, cx.store()),
             }
@@ -189,12 +188,7 @@ impl ServerState {
         }
     }
 
-    pub(super) fn send_report(&mut self, to: NodeId, report: FailoverReport, cx: &mut Context<'_>) {
-        self.mark_all_dirty(to, cx.store());
-        self.send_large_batch(to, BatchScope::FailoverReport(report), cx);
-    }
-
-    fn send_large_batch(&mut self, to: NodeId, scope: BatchScope, cx: &mut Context<'_>) {
+    pub(super) fn send_large_batch(&mut self, to: NodeId, scope: BatchScope, cx: &mut Context<'_>) {
         self.send_batch(to, ReplicationBatch { scope, ..ReplicationBatch::default() }, cx);
         self.exchange.forget_batches_to(to);
     }
@@ -262,7 +256,7 @@ impl ServerState {
         drop(lifetimes);
         let ids = Vec::from_iter(rows.iter().map(|row| store.view().ids()[*row]));
         let mut journal_rows = Vec::new();
-        batch.divided = self.locator.is_divided.then(|| self.divided_part(to, &ids, &mut journal_rows, store));
+        batch.divided = self.locator.is_divided().then(|| self.divided_part(to, &ids, &mut journal_rows, store));
 
         let lifetimes = self.lifetimes.borrow();
         let message = self.message.begin(&ClusterMessage::ReplicationBatch);
@@ -307,17 +301,5 @@ impl ServerState {
             journal_gone,
             progress: self.backups.progress(),
         }
-    }
-
-    /// Whether the world could be lost if this server stopped now. A server that will be the last one gets no other
-    /// backup, so nothing waits for that.
-    pub(super) fn is_needed_as_backup(&self) -> bool {
-        let ShardMap { servers, serving, .. } = &self.locator.shard_map;
-        let is_last = |server: &NodeId| {
-            let backup = servers.iter().position(|it| it == server).and_then(|index| self.locator.backup_of(index));
-            serving[..] == [*server] && backup == Some(self.seat.node)
-        };
-        let protects_another = !self.backups.protected.iter().all(is_last);
-        self.relies_on_backups() && (protects_another || self.is_failover_pending())
     }
 }

@@ -159,10 +159,22 @@ impl ZoneServer {
         };
         self.state.clients.insert(workspace, client);
         self.state.place_entities_of(workspace, cx.store());
-        if let Some(history) = &history {
-            cx.host().operations().insert(workspace, history.clone());
+        if let Some(history) = history {
+            cx.host().operations().insert(workspace, history);
         }
-        let (module_epoch, visit) = (self.module_epoch, self.state.visit_of(player));
+        if home_epoch == 0 || !self.state.await_view(workspace, cx.store(), cx.now()) {
+            self.start_serving(workspace, cx);
+        }
+    }
+
+    /// Tells a client that this is its home, and sends it a snapshot.
+    pub(super) fn start_serving(&mut self, workspace: WorkspaceId, cx: &mut Context<'_>) {
+        let Some(&ServedClient { node: player, home_epoch, has_history, .. }) = self.state.clients.get(&workspace)
+        else {
+            return;
+        };
+        let history = has_history.then(|| cx.host().operations().history(workspace));
+        let (module_epoch, visit) = (self.state.module_epoch, self.state.visit_of(player));
         self.state.send_to_client(player, &ClusterMessage::Admit { home_epoch, module_epoch, visit, history }, cx);
         self.with_module(cx, |module, cx| {
             if home_epoch > 0 {
@@ -180,6 +192,7 @@ impl ZoneServer {
         cx: &mut Context<'_>,
     ) -> Option<(ServedClient, Option<ClientHandOver>)> {
         let mut client = self.state.clients.remove(&player)?;
+        self.state.awaiting_view.remove(&player);
         self.module.stop_serving(client.node);
         self.state.transactions.cancel(player);
         for (id, ..) in self.entities_mastered_by(client.node, cx) {
@@ -257,7 +270,11 @@ impl ZoneServer {
             (ClusterMessage::Arrived { home_epoch, next, mut mastered, awaits_own }, Some(client))
                 if client.home_epoch == home_epoch =>
             {
-                if client.has_arrived || next >= MAX_OPERATIONS || !message.bytes.is_empty() {
+                if client.has_arrived
+                    || self.state.awaiting_view.contains_key(&player)
+                    || next >= MAX_OPERATIONS
+                    || !message.bytes.is_empty()
+                {
                     return Err(Malformed("an arrival that cannot be"));
                 } else if !client.has_history {
                     cx.host().operations().insert(player, (next, Vec::new()));
@@ -349,8 +366,7 @@ impl ServerState {
 
     /// Forgets a player whose departure has been handled.
     pub(super) fn forget_player(&mut self, player: WorkspaceId, now: Time) {
-        let nodes = NodeId::new(player, 0)..=NodeId::new(player, u16::MAX);
-        for (node, _) in Vec::from_iter(self.homes.extract_if(nodes, |_, _| true)) {
+        for (node, _) in Vec::from_iter(self.homes.extract_if(player.nodes(), |_, _| true)) {
             self.client_hand_overs.remove(&node);
             self.add_tombstone(MasteredItem::Player(node), now);
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, ProbeReporter, ReplicaEvent, TurnDecision};
-use plugsync_workspace_model::{Footprint, Master, Store, Time, Turn, WorkspaceId, Write};
+use plugsync_workspace_model::{Footprint, Master, ReadSet, Store, Time, Turn, WorkspaceId, Write};
 
 use super::hand_over::HandOverCount;
 use super::state::ServerState;
@@ -13,6 +13,9 @@ use super::step_split::Step;
 use super::transactions::{Needs, Transaction, TransactionQueue};
 use super::{MasteredItem, SCAN_LOCK, ZoneServer};
 use crate::messages::{ClusterMessage, EntityClaim};
+
+/// A step is reported with all that the server holds, so the session log gets only a sample.
+const STEP_REPORT_PERIOD: Time = Time::from_secs(5.0);
 
 /// What a server does with a claim.
 enum ClaimAction {
@@ -142,6 +145,11 @@ impl ServerState {
     fn decide_step(&mut self, turn: &Turn, store: &Store, now: Time, reporter: &mut dyn ProbeReporter) -> TurnDecision {
         reporter.evaluated(turn, false);
         let mut effect = store.evaluate(turn, None);
+        if now >= self.next_reported_step {
+            self.next_reported_step = now + STEP_REPORT_PERIOD;
+            let read = ReadSet { entities: store.view().ids().iter().copied().collect(), ..ReadSet::default() };
+            reporter.report(ReplicaEvent::Committing { turn, effect: &effect, read: &read, store });
+        }
         let server = self.seat.node;
         let split = Step { turn, store, server, is_motion: &self.is_motion }.split(&effect.writes);
         Write::retain(&mut effect.writes, store.view().schema(), |id, spawned_at| match spawned_at {
@@ -149,7 +157,7 @@ impl ServerState {
                 // A step that finds a new zone empty could spawn what is already there.
                 let is_in_own_zone = || {
                     self.locator.spawner_at(point, id) == Some(server)
-                        && !self.new_zones.0.contains(&self.locator.zone_at(point))
+                        && !self.barrier.is_arriving(self.locator.zone_at(point))
                 };
                 self.has_world && split.is_own_spawn.get(&id).copied().unwrap_or_else(is_in_own_zone)
             }

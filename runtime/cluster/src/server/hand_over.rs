@@ -38,7 +38,7 @@ impl ZoneServer {
             for id in cx.store().owned_by(player) {
                 self.state.transactions.unpin(id);
                 self.state.dirty.add_entity(to, id);
-                if self.state.locator.is_divided && self.state.is_players(id) {
+                if self.state.locator.is_divided() && self.state.is_players(id) {
                     self.state.shadows.begin_overlap(id, cx.now());
                 }
                 entities.insert(id);
@@ -76,7 +76,7 @@ impl ServerState {
     fn must_stay(&self, row: usize, store: &Store) -> bool {
         let entity = store.view().entity(row);
         // Far from this server's zones, a step would find the entity without its surroundings.
-        let is_out_of_context = self.locator.is_divided
+        let is_out_of_context = self.locator.is_divided()
             && store.view().schema().rules().is_some_and(Rulebook::steps)
             && self.locator.remote_zone_at(entity.position(), self.seat.node).is_some();
         match is_out_of_context {
@@ -115,7 +115,7 @@ impl ServerState {
         self.transactions.unpin(id);
         self.dirty.set_moving(id);
         let next = Master { node: to, epoch: store.masters()[row].epoch.saturating_add(1) };
-        if self.locator.is_divided {
+        if self.locator.is_divided() {
             self.shadows.await_arrival(id, next);
             self.shadows.successors.insert(id, next, now);
         }

@@ -16,13 +16,12 @@ impl ServerState {
     /// Whether this server can lack an entity that exists.
     fn may_lack_entities(&self) -> bool {
         let is_alone = self.locator.shard_map.servers.len() == 1 && !self.is_failover_pending();
-        self.locator.is_divided && !is_alone && self.disk_node() != Some(self.seat.node)
+        self.locator.is_divided() && !is_alone && self.disk_node() != Some(self.seat.node)
     }
 
     /// During a failover, the oldest server may learn that it is a player's home before it has that player's entities.
     fn holds_all_of(&self, owner: WorkspaceId) -> bool {
-        let is_awaited =
-            self.awaiting_admission.range(NodeId::new(owner, 0)..=NodeId::new(owner, u16::MAX)).next().is_some();
+        let is_awaited = self.awaiting_admission.range(owner.nodes()).next().is_some();
         self.home_of(owner) == Some(self.seat.node) && !is_awaited && !self.failover.is_collecting_reports()
     }
 
@@ -74,31 +73,16 @@ impl ServerState {
     }
 
     pub(super) fn watch_whole_world(&mut self, now: Time) {
-        if self.locator.is_divided && self.disk_node() != Some(self.seat.node) {
+        if self.locator.is_divided() && self.disk_node() != Some(self.seat.node) {
             self.subscriptions.subscribe(Topic::Everything, now);
-        }
-    }
-
-    /// Subscribes to the zone of an entity through which a client sees. A client's home follows only its first entity.
-    pub(super) fn subscribe_to_zone_of(&mut self, id: EntityId, store: &Store, now: Time) {
-        let owner = id.owner();
-        let is_further_eye =
-            self.clients.contains_key(&owner) && store.owned_by(owner).find(|it| it.is_of(owner)) != Some(id);
-        if let Some(row) = store.row(id).filter(|_| is_further_eye)
-            && let Some(zone) = self.locator.remote_zone_at(store.view().entity(row).position(), self.seat.node)
-        {
-            self.subscriptions.subscribe(Topic::Zone(zone), now);
         }
     }
 
     /// Extends the subscriptions that are still needed, and ends the others.
     pub(super) fn renew_subscriptions(&mut self, store: &Store, now: Time) {
-        for id in Vec::from_iter(self.clients.keys().flat_map(|player| store.owned_by(*player).skip(1))) {
-            self.subscribe_to_zone_of(id, store, now);
-        }
+        self.subscribe_to_views(store, now);
         let of_players = self.awaiting_admission.iter().map(|player| Topic::Owner(player.workspace()));
-        let of_zones = (!self.new_zones.0.is_empty()).then_some(Topic::ShardMap(self.new_zones.1));
-        for topic in self.transactions.topics().chain(of_players).chain(of_zones) {
+        for topic in self.transactions.topics().chain(of_players).chain(self.barrier.pending()) {
             self.subscriptions.extend(topic, now);
         }
         let ended = self.subscriptions.expire(now);
@@ -110,7 +94,7 @@ impl ServerState {
     /// The entities here that belong to some topics. In a world that is not divided, no topic decides who holds what.
     fn entities_of(&self, topics: impl Iterator<Item = Topic>, store: &Store) -> Vec<EntityId> {
         let mut ids = Vec::new();
-        for topic in topics.filter(|_| self.locator.is_divided) {
+        for topic in topics.filter(|_| self.locator.is_divided()) {
             match topic {
                 Topic::Everything => return store.view().ids().into(),
                 Topic::Zone(zone) => {
@@ -119,19 +103,16 @@ impl ServerState {
                 }
                 Topic::Owner(owner) => ids.extend(store.owned_by(owner)),
                 Topic::Entity(id) => ids.extend(store.row(id).map(|_| id)),
-                Topic::ShardMap(_) => {}
+                Topic::Barrier(_) => {}
             }
         }
         ids
     }
 
-    /// Notes the zones that a new shard map has added to those that this server `had`.
-    pub(super) fn await_new_zones(&mut self, had: &BTreeSet<usize>, now: Time) {
-        let gained = Vec::from_iter(self.locator.zones_of(self.seat.node).filter(|zone| !had.contains(zone)));
-        if !gained.is_empty() && self.may_lack_entities() {
-            self.new_zones.0.extend(gained);
-            self.new_zones.1 = self.locator.shard_map.version;
-            self.subscriptions.subscribe(Topic::ShardMap(self.new_zones.1), now);
+    /// Waits for all peers to act on the newest shard map and plan, and so to send what some zones of this server's need.
+    pub(super) fn start_barrier(&mut self, arriving_zones: Vec<usize>, now: Time) {
+        if self.may_lack_entities() {
+            self.subscriptions.subscribe(self.barrier.start(arriving_zones), now);
         }
     }
 
@@ -160,10 +141,11 @@ impl ZoneServer {
     /// Completes the subscriptions that all peers have answered, and admits the players who have waited for those.
     pub(super) fn complete_lookups(&mut self, cx: &mut Context<'_>) {
         if self.state.has_world && !self.state.is_failover_pending() && self.state.subscriptions.complete_answered() {
-            if self.state.subscriptions.is_complete(Topic::ShardMap(self.state.new_zones.1)) {
-                self.state.new_zones.0.clear();
+            if self.state.barrier.pending().is_some_and(|barrier| self.state.subscriptions.is_complete(barrier)) {
+                self.state.barrier.complete();
             }
             self.admit_waiting_players(cx);
+            self.serve_clients_with_views(cx);
         }
     }
 }

@@ -1,10 +1,11 @@
-//! What a zone server does when a new shard map adds or removes servers, or moves zones.
+//! What a zone server does when a new shard map adds or removes servers or moves zones, or a swap changes the borders.
 
 use std::collections::BTreeSet;
 
 use plugsync_cccm::wire::Malformed;
 use plugsync_cccm::{CommitReader, Context, Delivery};
-use plugsync_workspace_model::{Master, NodeId, Rulebook, Time};
+use plugsync_workspace_model::architecture::Terms;
+use plugsync_workspace_model::{Master, NodeId, Time};
 
 use super::ZoneServer;
 use super::state::ServerState;
@@ -22,6 +23,7 @@ impl ZoneServer {
         let ServerState { backups, dirty, .. } = &mut self.state;
         for (dead, journals) in backups.retain_peers(|peer| dirty.knows(peer)) {
             for journal in journals {
+                self.state.failover.of_dead.extend(journal.states.view.ids());
                 self.merge_journal(journal, dead, cx);
             }
         }
@@ -29,11 +31,15 @@ impl ZoneServer {
         let needs_world = if first_state.is_none() && self.state.has_world { &new_neighbours[..] } else { &[] };
         match first_state {
             Some(first_state) => self.load_first_state(first_state.states().clone(), cx),
-            None if cx.store().view().schema().rules().is_some_and(Rulebook::steps) => {
-                self.state.await_new_zones(&old_zones, cx.now())
+            None => {
+                let gained = self.state.locator.zones_of(self.seat.node).filter(|zone| !old_zones.contains(zone));
+                let gained = Vec::from_iter(gained);
+                if !gained.is_empty() || self.state.must_empty() {
+                    self.state.start_barrier(gained, cx.now());
+                }
             }
-            None => {}
         }
+        self.state.subscribe_to_views(cx.store(), cx.now());
         for id in cx.store().view().ids() {
             self.state.to_place.entry(*id).or_default();
         }
@@ -48,7 +54,7 @@ impl ZoneServer {
         if has_deaths {
             self.start_failover(cx);
         }
-        if self.state.locator.is_divided {
+        if self.state.locator.is_divided() {
             // A zone's new server needs its border before it is handed the zone's players.
             self.state.publish(false, cx);
         }
@@ -59,7 +65,7 @@ impl ZoneServer {
     pub(super) fn on_world_received(&mut self, cx: &mut Context<'_>) {
         self.state.has_world = true;
         self.state.subscriptions.restart_rounds();
-        if !self.state.locator.is_divided {
+        if !self.state.locator.is_divided() {
             self.state.send_world(&self.state.dirty.neighbours(), cx);
         }
         self.admit_waiting_players(cx);
@@ -67,6 +73,15 @@ impl ZoneServer {
 }
 
 impl ServerState {
+    /// Adopts the attributes and rules of a swap.
+    pub(super) fn set_terms(&mut self, terms: &Terms, cx: &Context<'_>) {
+        self.exchange.set_terms(terms, &self.seat);
+        if self.locator.set_terms(terms) {
+            self.redistribute(cx.store().view().ids().iter().copied());
+            self.start_barrier(self.locator.zones_of(self.seat.node).collect(), cx.now());
+        }
+    }
+
     /// Returns the peers that have become neighbours.
     fn adopt_shard_map(&mut self, shard_map: ShardMap, own_index: usize, cx: &mut Context<'_>) -> Vec<NodeId> {
         let dead = self.locator.shard_map.servers.iter().filter(|server| !shard_map.servers.contains(server));
@@ -75,9 +90,12 @@ impl ServerState {
         for peer in Vec::from_iter(shard_map.servers.iter().filter(|it| !self.is_server_workspace(it.workspace()))) {
             self.homes.entry(*peer).or_insert(Master::first(*peer));
         }
-        self.locator.shard_map = shard_map;
+        // An empty server needs no backup, so any survivor can answer for it.
+        self.backups.protected.extend(&shard_map.emptied);
+        self.locator.set_shard_map(shard_map, cx.now());
         let new_neighbours = self.dirty.apply_shard_map(&self.locator, own_index, self.disk_node());
         self.exchange.expire(|peer| self.dirty.knows(peer), Time::MIN, cx.store());
+        self.failover.of_dead.extend(self.shadows.senders.keys_with(|sender| !self.dirty.knows(sender)));
         self.shadows.retain_peers(|peer| self.dirty.knows(peer));
         self.subscriptions.retain_peers(|peer| self.dirty.knows(peer));
         self.transactions.reset_claims();

@@ -34,6 +34,11 @@ impl<K: Ord + Copy> PeersByKey<K> {
         removed
     }
 
+    /// The keys that have one of some peers.
+    pub(super) fn keys_with(&self, is_meant: impl Fn(NodeId) -> bool) -> impl Iterator<Item = K> {
+        self.0.iter().filter(move |(_, peers)| peers.iter().any(|peer| is_meant(*peer))).map(|(key, _)| *key)
+    }
+
     pub(super) fn retain_peers(&mut self, is_peer: impl Fn(NodeId) -> bool) {
         self.0.retain(|_, peers| {
             peers.retain(|peer| is_peer(*peer));

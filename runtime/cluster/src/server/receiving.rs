@@ -62,8 +62,8 @@ impl ZoneServer {
         let from = message.from;
         let ids = [&present, &first, &last].into_iter().flat_map(|states| states.view.ids());
         let new_entities = BTreeSet::from_iter(ids.filter(|id| cx.store().row(**id).is_none())).len();
-        // A failover brings all parts of a divided world together.
-        let max_entities = limits::ENTITIES * if self.state.locator.is_divided { limits::MASTERS } else { 1 };
+        // A server of a divided world can come to hold the parts of all others.
+        let max_entities = limits::ENTITIES * if self.state.locator.is_divided() { limits::MASTERS } else { 1 };
         let journal_masters = divided.as_ref().map_or(0, |part| part.journal_masters.len());
         let lengths = [&present, &first, &last, &journal].map(|it| it.view.len());
         if [statuses.len(), first_masters.len(), despawns.len(), journal_masters] != lengths {
@@ -169,7 +169,7 @@ impl ZoneServer {
         self.merge_entities(states, rests, master.node, cx);
         self.state.has_world = true;
         // It is as if the first master had sent them to all the others.
-        let (peers, is_divided) = (self.state.dirty.neighbours(), self.state.locator.is_divided);
+        let (peers, is_divided) = (self.state.dirty.neighbours(), self.state.locator.is_divided());
         for &id in cx.store().view().ids().iter().filter(|_| is_divided) {
             if master.node == self.seat.node {
                 for peer in &peers {
@@ -203,7 +203,7 @@ impl ZoneServer {
         self.relay(item, ChangeUrgency::Altered, from);
         match item {
             MasteredItem::Entity(id) => {
-                if self.state.locator.is_divided {
+                if self.state.locator.is_divided() {
                     self.state.dirty.mark(item, ChangeUrgency::Altered, Some(from));
                 }
                 self.state.dirty.set_resting(id);

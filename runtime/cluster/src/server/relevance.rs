@@ -19,10 +19,10 @@ impl ServerState {
         for ((item, source), change) in self.dirty.take_undistributed() {
             near.clear();
             match item {
-                MasteredItem::Entity(id) if self.locator.is_divided && self.tombstones.has(item) => {
+                MasteredItem::Entity(id) if self.locator.is_divided() && self.tombstones.has(item) => {
                     self.distribute_despawn(id, source, &mut near);
                 }
-                MasteredItem::Entity(id) if self.locator.is_divided => {
+                MasteredItem::Entity(id) if self.locator.is_divided() => {
                     if let Some(row) = store.row(id).filter(|row| self.answers_for(*row, store)) {
                         self.distribute_to_holders(store.view().entity(row), change, &mut near);
                     }
@@ -100,7 +100,7 @@ impl ServerState {
     fn find_interested(&self, entity: Entity<'_>, servers: &mut Vec<NodeId>) {
         servers.clear();
         self.locator.add_near_servers(entity, |zone| self.subscriptions.subscribers(Topic::Zone(zone)), servers);
-        if self.locator.is_divided {
+        if self.locator.is_divided() {
             self.add_interested_by_id(entity.id(), servers);
         }
     }
@@ -126,7 +126,7 @@ impl ServerState {
         if self.is_server_workspace(owner) {
             return Some(NodeId::new(owner, self.seat.node.part()));
         }
-        self.homes.range(NodeId::new(owner, 0)..=NodeId::new(owner, u16::MAX)).next().map(|(_, home)| home.node)
+        self.homes.range(owner.nodes()).next().map(|(_, home)| home.node)
     }
 
     /// Whether an entity is written by a player, who is its master while present.
@@ -155,7 +155,7 @@ impl ServerState {
 
     /// Has some entities sent to the peers that now need them, and withdrawn from those that no longer do.
     pub(super) fn redistribute(&mut self, ids: impl Iterator<Item = EntityId>) {
-        for id in ids.filter(|_| self.locator.is_divided) {
+        for id in ids.filter(|_| self.locator.is_divided()) {
             self.dirty.mark(MasteredItem::Entity(id), ChangeUrgency::Unchanged, None);
             self.shadows.to_review.insert(id);
         }

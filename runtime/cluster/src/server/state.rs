@@ -12,11 +12,12 @@ use plugsync_workspace_model::architecture::{Masters, Terms};
 use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
 
 use super::backups::Backups;
+use super::barrier::Barrier;
 use super::clients::{ClientHandOver, ServedClient};
 use super::dirty_sets::{ChangeUrgency, DirtySets};
 use super::failover::Failover;
 use super::recent::RecentFacts;
-use super::shadows::ShadowTable;
+use super::shadows::{OVERLAP, ShadowTable};
 use super::step_split::is_movement;
 use super::subscriptions::Subscriptions;
 use super::transactions::PendingTransactions;
@@ -36,9 +37,9 @@ pub(super) struct ServerState {
     pub(super) saving: Saving,
     /// Whether this server has received the world or, if that is divided, one peer's part. Until then, it writes nothing.
     pub(super) has_world: bool,
-    /// In a divided world, the zones that this server has been given and whose entities may not all be here yet, with the
-    /// version of the last shard map that gave it any.
-    pub(super) new_zones: (BTreeSet<usize>, u64),
+    /// How often the module has been swapped.
+    pub(super) module_epoch: u32,
+    pub(super) barrier: Barrier,
     /// The other copies that are in the game.
     pub(super) present: BTreeSet<NodeId>,
     /// For each player who has returned to a stored world, the number of the first operation since then. It tells news of
@@ -51,6 +52,8 @@ pub(super) struct ServerState {
     pub(super) clients: BTreeMap<WorkspaceId, ServedClient>,
     /// The players whose first home this is, and who are admitted once it has the world and their entities.
     pub(super) awaiting_admission: BTreeSet<NodeId>,
+    /// The clients that are not served yet, because this server lacks some of what they see, each with the end of its wait.
+    pub(super) awaiting_view: BTreeMap<WorkspaceId, Time>,
     /// The items that are gone, so that a late message cannot bring one back.
     pub(super) tombstones: RecentFacts<MasteredItem, ()>,
     /// The master of the [scan lock](super::SCAN_LOCK).
@@ -68,6 +71,8 @@ pub(super) struct ServerState {
     pub(super) to_place: BTreeMap<EntityId, u32>,
     /// For each zone, the work since the last report.
     pub(super) loads: Vec<u32>,
+    /// The earliest time at which a step may next be reported for the session log.
+    pub(super) next_reported_step: Time,
     /// For each field, whether it is part of an entity's movement.
     pub(super) is_motion: Vec<bool>,
     pub(super) exchange: MasterExchange,
@@ -79,7 +84,7 @@ pub(super) struct ServerState {
 impl ServerState {
     pub(super) fn new(
         terms: &Terms,
-        seat: Seat,
+        (seat, module_epoch): (Seat, u32),
         locator: ShardLocator,
         saving: Saving,
         lifetimes: Rc<RefCell<Lifetimes>>,
@@ -93,13 +98,15 @@ impl ServerState {
             locator,
             saving,
             has_world: false,
-            new_zones: Default::default(),
+            module_epoch,
+            barrier: Barrier::default(),
             visits: BTreeMap::new(),
             present: BTreeSet::new(),
             homes: BTreeMap::new(),
             client_hand_overs: BTreeMap::new(),
             clients: BTreeMap::new(),
             awaiting_admission: BTreeSet::new(),
+            awaiting_view: BTreeMap::new(),
             tombstones: RecentFacts::default(),
             scan_lock: Master::first(seat.authority),
             lifetimes,
@@ -110,9 +117,10 @@ impl ServerState {
             transactions: PendingTransactions::default(),
             failover: Failover::default(),
             to_place: BTreeMap::new(),
+            next_reported_step: Time::MIN,
             is_motion: terms.schema.fields().iter().map(|field| is_motion(&field.kind)).collect(),
             near: Vec::new(),
-            exchange: MasterExchange::new(terms, &Seat { authority: seat.node, ..seat }),
+            exchange: MasterExchange::new(terms, &seat),
             message: Message::default(),
         }
     }
@@ -124,7 +132,7 @@ impl ServerState {
 
     /// Whether only a server's backup holds all of that server's entities.
     pub(super) fn relies_on_backups(&self) -> bool {
-        self.locator.is_divided && self.saving == Saving::Never
+        self.locator.is_divided() && self.saving == Saving::Never
     }
 
     pub(super) fn visit_of(&self, player: NodeId) -> u64 {
@@ -198,16 +206,20 @@ impl ServerState {
         cx: &mut Context<'_>,
         handler: impl FnOnce(&mut MasterExchange, &mut Context<'_>) -> T,
     ) -> T {
-        with_layer(&mut MovementHeader(&mut self.message), &self.seat, cx, |cx| handler(&mut self.exchange, cx))
+        let mut header = MovementHeader { module_epoch: self.module_epoch, message: &mut self.message };
+        with_layer(&mut header, &self.seat, cx, |cx| handler(&mut self.exchange, cx))
     }
 
     pub(super) fn expire(&mut self, now: Time, store: &Store) {
         self.exchange.expire(|peer| self.dirty.knows(peer), now - BASELINES_KEPT, store);
         self.tombstones.expire(now);
+        if self.locator.forget_former_servers(now - OVERLAP) {
+            self.shadows.to_review.extend(store.view().ids());
+        }
         for client in self.clients.values_mut() {
             client.forget_old_writes(now);
         }
-        if self.locator.is_divided {
+        if self.locator.is_divided() {
             // A claim is dropped by a server that no longer knows the entity's master.
             self.transactions.reset_claims();
         }
@@ -261,10 +273,17 @@ impl ModuleLayer for ServerState {
 }
 
 /// Puts [`ClusterMessage::Movement`] in front of each message.
-struct MovementHeader<'a>(&'a mut Message);
+struct MovementHeader<'a> {
+    module_epoch: u32,
+    message: &'a mut Message,
+}
 
 impl ModuleLayer for MovementHeader<'_> {
     fn send(&mut self, to: NodeId, delivery: Delivery, message: &Message, node: &mut dyn Messenger) {
-        node.send(to, delivery, self.0.begin(&ClusterMessage::Movement).enclose(message));
+        node.send(
+            to,
+            delivery,
+            self.message.begin(&ClusterMessage::Movement { module_epoch: self.module_epoch }).enclose(message),
+        );
     }
 }

@@ -43,8 +43,7 @@ impl Subscriptions {
         if self.own.insert(topic, now).is_none() {
             self.changed.insert(topic);
             self.may_progress = true;
-            // Nothing waits for a zone.
-            self.incomplete.extend((!matches!(topic, Topic::Zone(_))).then_some((topic, Progress::Unasked)));
+            self.incomplete.insert(topic, Progress::Unasked);
         }
     }
 

@@ -48,10 +48,6 @@ impl DeduplicationTable {
         self.players.contains_key(&player)
     }
 
-    pub(crate) fn history(&self, player: WorkspaceId) -> VerdictHistory {
-        self.players.get(&player).map_or((0, Vec::new()), |entry| (entry.decided, entry.verdicts.clone().into()))
-    }
-
     pub(super) fn number_from(&mut self, player: WorkspaceId, first: u64) {
         self.first_numbers.insert(player, first);
     }
@@ -101,6 +97,10 @@ impl DeduplicationTable {
 }
 
 impl OperationTable for DeduplicationTable {
+    fn history(&self, player: WorkspaceId) -> VerdictHistory {
+        self.players.get(&player).map_or((0, Vec::new()), |entry| (entry.decided, entry.verdicts.clone().into()))
+    }
+
     fn first_number(&self, player: WorkspaceId) -> u64 {
         self.first_numbers.get(&player).copied().unwrap_or_default()
     }

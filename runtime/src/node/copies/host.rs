@@ -23,13 +23,15 @@ pub(super) struct ReplicaIoState {
     pub(super) sync: Option<usize>,
     /// The epoch of the replica's module. `None` between two modules.
     pub(super) epoch: Option<u32>,
+    /// How often the connector has been swapped. With several masters, the `epoch` of the messages does not say.
+    pub(super) module_epoch: u32,
     pub(super) deduplication: DeduplicationTable,
     /// The furthest tick that the replica has stepped any world to, predicted or not.
     pub(super) furthest_tick: Tick,
     pub(super) commit_log: CommitLog,
     /// The disk's reader of the commit log, which tracks the unsaved changes. `None` if the copy is not saved.
     pub(super) batcher: Option<Box<SaveBatcher>>,
-    /// The node that is told of each operation that runs here: this one if it is the host, and otherwise the registry.
+    /// The node that is told of the turns that run here: this one if it is the host, and otherwise the registry.
     pub(super) reports_operations_to: Option<NodeId>,
 }
 
@@ -153,9 +155,8 @@ impl ProbeReporter for ReplicaHost<'_, '_, '_> {
         let ReplicaEvent::Committing { turn, effect, read, store } = event else {
             return self.io.observe(self.state.sync, Observation::ReplicaEvent(event));
         };
-        let recipient = self.state.reports_operations_to.filter(|_| turn.decides().is_some());
-        let Some((sync, to)) = self.state.sync.zip(recipient) else { return };
-        let run = OperationRun::new(turn, effect, read, store);
+        let Some((sync, to)) = self.state.sync.zip(self.state.reports_operations_to) else { return };
+        let run = OperationRun::new(turn, self.state.module_epoch, effect, read, store);
         if to == self.io.node {
             return self.io.observe(Some(sync), Observation::Ran(&run));
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use plugsync_cccm::wire::Malformed;
 use plugsync_cccm::{CommitLog, Context, Event, Incoming, PeerEvent, Replica, Seat, SoleCopy, Timer};
-use plugsync_cluster::{Saving, StoreUse};
+use plugsync_cluster::Saving;
 use plugsync_persistence::{SaveBatcher, Saved};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, Ownership};
@@ -17,9 +17,7 @@ use super::host::{ReplicaHost, ReplicaIoState};
 use crate::node::events::{EventQueues, Wakeup};
 use crate::node::io::NodeIo;
 use crate::node::visit::Visit;
-use crate::placement::{
-    authority, cluster_saving, empty_copy, first_state, has_server_actors, has_several_masters, message_epoch,
-};
+use crate::placement::{authority, cluster_saving, empty_copy, first_state, has_several_masters, message_epoch};
 use crate::{Caller, Observation, Source};
 
 /// A store that is declared on this node. It stays empty while its connector's module keeps the only copy elsewhere.
@@ -223,7 +221,7 @@ impl StoreCopy {
         other.store.lend_eyes(&mut self.store);
     }
 
-    /// If this copy is one of several masters, has it report each operation that it runs.
+    /// If this copy is one of several masters, has it report the turns that it runs.
     pub(crate) fn report_operations(&mut self, to: NodeId) {
         self.host.reports_operations_to = Some(to);
     }
@@ -254,14 +252,11 @@ impl StoreCopy {
             let connector = &plan.architecture().syncs[sync];
             let attributes = (&connector.terms, &connector.placement, connector.routing);
             let module = (&*connector.cccm as _, plan.epochs()[sync]);
-            let store_use = StoreUse { saving: self.saving, has_server_actors: has_server_actors(plan, sync) };
             self.replica =
-                plugsync_cluster::start(module, attributes, &self.seat, store_use, || first_state(plan, sync));
+                plugsync_cluster::start(module, attributes, &self.seat, self.saving, || first_state(plan, sync));
             self.host.epoch = Some(message_epoch(plan, sync));
-            self.eyes = plan.architecture().eyes_of(sync).filter(|_| self.seat.is_authority());
-            if self.eyes.is_none() {
-                self.store.forget_lent_eyes();
-            }
+            self.host.module_epoch = plan.epochs()[sync];
+            self.choose_eyes(plan, sync);
             self.peer_roles = peer_roles(plan, self.part, sync);
         }
         self.with_replica(events, io, |replica, cx| {
@@ -270,6 +265,13 @@ impl StoreCopy {
             }
             replica.begin(cx);
         });
+    }
+
+    fn choose_eyes(&mut self, plan: &Plan, sync: usize) {
+        self.eyes = plan.architecture().eyes_of(sync).filter(|_| self.seat.is_authority());
+        if self.eyes.is_none() {
+            self.store.forget_lent_eyes();
+        }
     }
 
     /// Stops the module, and keeps the store.
@@ -283,19 +285,23 @@ impl StoreCopy {
         self.cancel_timers(events);
     }
 
-    /// Where there are several masters, changes to the module of `plan`. The store and the callers stay.
+    /// Where there are several masters, changes to the module, attributes and rules of `plan`. The callers stay.
     pub(crate) fn replace_module(&mut self, plan: &Plan, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) {
         let Some(sync) = self.sync().filter(|_| self.epoch().is_some()) else { return };
         let (connector, epoch) = (&plan.architecture().syncs[sync], plan.epochs()[sync]);
         let Some(module) = plugsync_cluster::start_wrapped(&*connector.cccm, &connector.terms, &self.seat) else {
             return;
         };
-        self.host.furthest_tick = 0;
+        (self.host.furthest_tick, self.host.module_epoch) = (0, epoch);
         self.cancel_timers(events);
+        self.set_schema(&connector.terms.schema);
+        self.choose_eyes(plan, sync);
+        if self.seat.is_authority() {
+            io.observe(Some(sync), Observation::Amended(&self.store));
+            io.observe(Some(sync), Observation::SwapStarted(&connector.terms));
+        }
         io.observe(Some(sync), Observation::Swapped { epoch });
-        self.with_replica(events, io, |replica, cx| {
-            replica.replace_module(module, epoch, connector.terms.interval, cx)
-        });
+        self.with_replica(events, io, |replica, cx| replica.replace_module(module, epoch, &connector.terms, cx));
     }
 
     fn cancel_timers(&self, events: &mut EventQueues) {

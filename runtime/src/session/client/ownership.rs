@@ -14,7 +14,7 @@ pub(super) fn offenders(limit: OwnershipLimit, node: &Node, peers: &BTreeSet<Nod
         owners.extend(store.rows_by_id().map(|row| store.view().ids()[row].owner()));
         owners.dedup();
     }
-    let node_of = |owner: WorkspaceId| peers.range(NodeId::new(owner, 0)..=NodeId::new(owner, u16::MAX)).next();
+    let node_of = |owner: WorkspaceId| peers.range(owner.nodes()).next();
     let players = owners.into_iter().filter(|owner| !node.plan().is_server(owner.index)).filter_map(node_of);
     players.filter_map(|player| Some((*player, limit.check(node, player.workspace()).err()?))).collect()
 }

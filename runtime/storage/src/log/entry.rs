@@ -38,6 +38,9 @@ pub(super) enum LogEntry {
         /// With several masters: the entities that the turn read or wrote as it found them, and their checksum after it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         effect: Option<(EntityChanges, String)>,
+        /// With several masters: the connector's epoch in the `Game` entry whose rules were run.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        epoch: Option<u32>,
     },
     /// What has changed in a store without rules, or of several masters, since it was last logged.
     Changes { time: Time, connector: usize, changes: EntityChanges },
@@ -66,6 +69,9 @@ pub(super) struct LoggedGame {
     pub(super) workspaces: Vec<String>,
     /// For each connector, the name of its store in each workspace that has one, by the workspace's index.
     pub(super) stores: Vec<BTreeMap<usize, String>>,
+    /// For each connector, how often it has been swapped.
+    #[serde(default)]
+    pub(super) epochs: Vec<u32>,
 }
 
 impl LoggedGame {
@@ -88,6 +94,7 @@ impl LoggedGame {
             files: files.collect::<io::Result<_>>()?,
             workspaces: valid.workspaces.iter().map(|workspace| workspace.name.clone()).collect(),
             stores: stores.map(BTreeMap::from_iter).collect(),
+            epochs: plan.epochs().into(),
         })
     }
 

@@ -1,16 +1,19 @@
 //! Plays a log's turns again, and checks the results against the logged verdicts and snapshots.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::BufReader;
+use std::mem;
 use std::ops::RangeInclusive;
 use std::path::Path;
+use std::sync::Arc;
 
 use plugsync_persistence::{Auditor, Flag};
 use plugsync_refinery::Plan;
 use plugsync_runtime::empty_copy;
-use plugsync_workspace_model::{EntityId, NodeId, Problem, Store, Tick, Time, Turn, Verdict, Write};
+use plugsync_workspace_model::{EntityId, NodeId, Problem, Schema, Store, Tick, Time, Turn, Verdict, Write};
 
-use super::entry::{EntityChanges, LogEntry, LoggedGame};
+use super::entry::{EntityChanges, LogEntry, LoggedGame, LoggedTurn};
 use super::reader::{LogReader, unreadable};
 
 /// A session, as far as it has been replayed.
@@ -39,7 +42,7 @@ pub struct ReplayedLog {
 /// `flag` gets a line for each breach of a type's `bounds`.
 pub fn replay(path: &Path, within: RangeInclusive<Time>, flag: &mut dyn FnMut(String)) -> Result<ReplayedLog, Problem> {
     let file = File::open(path).map_err(|error| unreadable(path, error))?;
-    let (mut reader, game) = LogReader::open(path, BufReader::new(file))?;
+    let (mut reader, mut game) = LogReader::open(path, BufReader::new(file))?;
     let read_plan = |game: LoggedGame| {
         let refuse = |why| {
             Problem::new(
@@ -49,13 +52,16 @@ pub fn replay(path: &Path, within: RangeInclusive<Time>, flag: &mut dyn FnMut(St
         };
         game.into_plan().map_err(refuse)
     };
+    let epochs = mem::take(&mut game.epochs);
     let mut replayer = Replayer::new(read_plan(game)?, flag);
+    replayer.keep_schemas(&epochs);
     while let Some(entry) = reader.next()? {
         let elapsed = reader.elapsed();
         replayer.session.is_cut_off = !matches!(entry, LogEntry::End { .. }) && elapsed <= *within.end();
         match entry {
             _ if elapsed > *within.end() => break,
-            LogEntry::Game(game) => {
+            LogEntry::Game(mut game) => {
+                let epochs = mem::take(&mut game.epochs);
                 let next = read_plan(game)?;
                 replayer
                     .session
@@ -64,6 +70,7 @@ pub fn replay(path: &Path, within: RangeInclusive<Time>, flag: &mut dyn FnMut(St
                     .check_successor(next.architecture())
                     .map_err(|it| reader.damaged(it))?;
                 replayer.session.plan = next;
+                replayer.keep_schemas(&epochs);
             }
             _ if elapsed < *within.start() => {}
             entry => {
@@ -82,6 +89,8 @@ pub fn replay(path: &Path, within: RangeInclusive<Time>, flag: &mut dyn FnMut(St
 struct Replayer<'f> {
     session: ReplayedLog,
     auditors: Vec<Auditor>,
+    /// By connector and epoch. Several masters change their rules one after another, so a turn may be under earlier ones.
+    schemas: BTreeMap<(usize, u32), Arc<Schema>>,
     flag: &'f mut dyn FnMut(String),
 }
 
@@ -98,7 +107,14 @@ impl<'f> Replayer<'f> {
             is_cut_off: true,
             divergence: None,
         };
-        Self { session, auditors, flag }
+        Self { session, auditors, schemas: BTreeMap::new(), flag }
+    }
+
+    /// Keeps the rules of the latest plan, whose connectors have these `epochs`.
+    fn keep_schemas(&mut self, epochs: &[u32]) {
+        for (connector, (sync, epoch)) in self.session.plan.architecture().syncs.iter().zip(epochs).enumerate() {
+            self.schemas.insert((connector, *epoch), Arc::clone(&sync.terms.schema));
+        }
     }
 
     fn play(&mut self, entry: LogEntry) -> Result<(), String> {
@@ -114,7 +130,8 @@ impl<'f> Replayer<'f> {
         let master = plan.home(sync.authority).node(0);
         let mut diverge =
             |what: &str| *divergence = Some(format!("after {:.3} s, {what} on `{}`", elapsed.secs(), sync.terms.name));
-        let is_turn = matches!(entry, LogEntry::Turn { .. });
+        let is_operation =
+            matches!(entry, LogEntry::Turn { turn: LoggedTurn::Act { .. } | LoggedTurn::Refusal { .. }, .. });
         let written = match (entry, &mut stores[connector]) {
             (LogEntry::Snapshot { world, past, .. }, first @ None) => {
                 first.insert(restore(empty_copy(plan, connector), &world, &past, (master, time))?).view().ids().to_vec()
@@ -127,20 +144,26 @@ impl<'f> Replayer<'f> {
                 }
                 return Ok(());
             }
-            (LogEntry::Turn { turn, verdict, effect: Some((before, after)), .. }, Some(store)) => {
-                *operations += 1;
-                let mut found = store.emptied();
+            (LogEntry::Turn { turn, verdict, effect: Some((before, after)), epoch, .. }, Some(store)) => {
+                let (turn, mut found) = (Turn::from(turn), store.emptied());
+                *operations += u64::from(turn.decides().is_some());
+                let schema = epoch.and_then(|epoch| self.schemas.get(&(connector, epoch)));
+                found.set_schema(schema.ok_or("it names rules that the log lacks")?);
                 before.apply(&mut found, master, time)?;
-                let replayed = found.play(&turn.into(), None, time).verdict;
+                let replayed = found.play(&turn, None, time).verdict;
                 if replayed != verdict {
                     diverge(&format!("a turn has the verdict {replayed:?} instead of {verdict:?}"));
                 } else if after != format!("{:016x}", found.checksum()) {
-                    diverge("an operation has another effect");
+                    diverge(match turn {
+                        Turn::Step(_) => "a step has another effect",
+                        Turn::Leave(_) | Turn::Pause(_) => "a departure has another effect",
+                        _ => "an operation has another effect",
+                    });
                 }
                 return Ok(());
             }
             (LogEntry::Turn { adopted: Some(changes), .. } | LogEntry::Changes { changes, .. }, Some(store)) => {
-                *operations += u64::from(is_turn);
+                *operations += u64::from(is_operation);
                 changes.apply(store, master, time)?;
                 changes.ids().collect()
             }

@@ -4,7 +4,7 @@
 //! it collects what the commits change, and logs the latest states at intervals.
 //!
 //! Several masters have no one order of turns. So for their stores it logs the states of the host's copy at intervals, and
-//! each operation with the entities that it found.
+//! each turn that they report with the entities that it found.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -200,7 +200,7 @@ impl Probe for LogWriter {
                 self.unlogged.entry(connector).or_default().senders.insert(owner);
             }
             Observation::Amended(_) => self.send(LogCommand::Write(LogEntry::Amended { time, connector })),
-            Observation::Ran(OperationRun { turn, verdict, effect }) => {
+            Observation::Ran(OperationRun { turn, epoch, verdict, effect }) => {
                 let (turn, verdict, adopted) = (turn.clone().into(), *verdict, Some(EntityChanges::default()));
                 let effect =
                     effect.as_ref().map(|(before, after)| (EntityChanges::all_of(before), format!("{after:016x}")));
@@ -212,6 +212,7 @@ impl Probe for LogWriter {
                     verdict,
                     adopted,
                     effect,
+                    epoch: Some(*epoch),
                 }));
             }
             Observation::Decided { turn, verdict, adopted, store, .. }
@@ -232,6 +233,7 @@ impl Probe for LogWriter {
                     verdict,
                     adopted,
                     effect: None,
+                    epoch: None,
                 }));
             }
             _ => {}
