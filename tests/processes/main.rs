@@ -14,7 +14,7 @@ mod closed_terminal;
 mod cut_off;
 #[cfg(unix)]
 mod database;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod database_faults;
 mod dead_client;
 mod dead_server;

@@ -1,5 +1,7 @@
 mod folder;
 mod games;
+#[cfg(unix)]
+mod lan;
 mod monitor;
 #[cfg(unix)]
 mod postgres;
@@ -12,14 +14,16 @@ use std::net::{SocketAddr, UdpSocket};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-pub use folder::Folder;
+pub use folder::{Folder, PROGRAM};
 pub use games::{AVATARS, SPLIT, WALK, experiment, replaying};
+#[cfg(unix)]
+pub use lan::{Lan, Machine};
 pub use monitor::Monitor;
 #[cfg(unix)]
 pub use postgres::Postgres;
 pub use process::{Ended, Process};
 pub use relay::Relay;
-pub use traders::{ITEMS, MARKET, Traders};
+pub use traders::{ITEMS, MARKET, PLAYERS, Trader, Traders};
 
 /// Only a failing test waits this long.
 const DEADLINE: Duration = Duration::from_secs(60);

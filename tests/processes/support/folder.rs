@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::{AVATARS, Ended, Process};
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_plugsync");
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_plugsync");
 
 pub struct Folder(tempfile::TempDir);
 
@@ -54,7 +54,7 @@ impl Folder {
         self.spawn(Command::new("sh").args(["-c", &format!("exec {line}")]))
     }
 
-    fn spawn(&self, command: &mut Command) -> Process {
+    pub fn spawn(&self, command: &mut Command) -> Process {
         for setting in [
             "PLUGSYNC_LOG",
             "PLUGSYNC_MONITOR_TOKEN",

@@ -1,4 +1,4 @@
-//! A PostgreSQL server of the test's own, on loopback, with a password and a certificate.
+//! A PostgreSQL server of the test's own, on loopback or on a [`Machine`], with a password and a certificate.
 
 use std::fs::{self, Permissions};
 use std::net::{SocketAddr, TcpListener};
@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use super::process::signal;
-use super::wait_until;
+use super::{Machine, wait_until};
 
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
@@ -16,6 +16,7 @@ const NOBODY: u32 = 65534;
 pub struct Postgres {
     folder: tempfile::TempDir,
     user: u32,
+    machine: Option<Machine>,
     pub address: SocketAddr,
     server: Option<Child>,
 }
@@ -24,6 +25,10 @@ impl Postgres {
     pub const PASSWORD: &str = "s3cret-of-the-test";
 
     pub fn start() -> Self {
+        Self::start_on(None)
+    }
+
+    pub fn start_on(machine: Option<Machine>) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let user = Some(folder.path().metadata().unwrap().uid()).filter(|user| *user != 0).unwrap_or(NOBODY);
         // As `openssl req -x509` does, this marks the certificate as an authority's.
@@ -41,8 +46,9 @@ impl Postgres {
             fs::write(&path, text).and_then(|()| fs::set_permissions(&path, Permissions::from_mode(0o600))).unwrap();
             chown(path, Some(user), None).unwrap();
         }
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        let mut postgres = Self { folder, user, address, server: None };
+        let free_address = || TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let address = machine.as_ref().map_or_else(free_address, |machine| (machine.address(), 5432).into());
+        let mut postgres = Self { folder, user, machine, address, server: None };
         let arguments = [
             "-D",
             "data",
@@ -57,14 +63,20 @@ impl Postgres {
         ];
         let made = postgres.program("initdb").args(arguments).output().unwrap();
         assert!(made.status.success(), "{made:?}");
+        fs::write(postgres.folder.path().join("data/pg_hba.conf"), "host all all samenet scram-sha-256\n").unwrap();
         postgres.restart();
         postgres
     }
 
     fn program(&self, name: &str) -> Command {
         let folder = Command::new("pg_config").arg("--bindir").output().unwrap().stdout;
-        let mut command = Command::new(PathBuf::from(String::from_utf8(folder).unwrap().trim()).join(name));
-        command.current_dir(&self.folder).uid(self.user);
+        let program = PathBuf::from(String::from_utf8(folder).unwrap().trim()).join(name);
+        let mut command =
+            self.machine.as_ref().map_or_else(|| Command::new(&program), |it| it.command(&program, self.user));
+        if self.machine.is_none() {
+            command.uid(self.user);
+        }
+        command.current_dir(&self.folder);
         command
     }
 
@@ -89,9 +101,10 @@ impl Postgres {
     /// Starts the server on the data that it has, and waits until it answers.
     pub fn restart(&mut self) {
         let settings = format!(
-            "--port={} --listen_addresses=127.0.0.1 --unix_socket_directories= --ssl=on \
+            "--port={} --listen_addresses={} --unix_socket_directories= --ssl=on \
              --ssl_cert_file=../certificate.pem --ssl_key_file=../key.pem",
-            self.address.port()
+            self.address.port(),
+            self.address.ip()
         );
         wait_until("PostgreSQL answers", || {
             // It refuses to start while the processes of a killed server remain.

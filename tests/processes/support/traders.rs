@@ -17,7 +17,7 @@ use super::wait_until;
 
 pub const MARKET: &str = include_str!("../../../experiments/trade/market.ron");
 pub const ITEMS: i64 = 240;
-const PLAYERS: u8 = 6;
+pub const PLAYERS: u8 = 6;
 const ANSWER_WITHIN: Duration = Duration::from_secs(2);
 
 #[derive(Serialize)]
@@ -26,6 +26,7 @@ enum Operation {
     Swap { own: EntityId, give: i64, other: EntityId, get: i64 },
 }
 
+/// All players, as threads.
 pub struct Traders {
     shared: Arc<Shared>,
     threads: Vec<JoinHandle<()>>,
@@ -42,9 +43,15 @@ impl Traders {
     /// Starts the players. Whenever one has no connection, it tries the `invites` in turn.
     pub fn start(invites: Vec<String>) -> Self {
         let shared = Arc::new(Shared { invites: Mutex::new(invites), ..Shared::default() });
-        let start = |number| {
-            let mut trader = Trader { shared: Arc::clone(&shared), number, held: None, pending: None };
-            thread::spawn(move || trader.run())
+        let start = |number: u8| {
+            let shared = Arc::clone(&shared);
+            thread::spawn(move || {
+                let count = |is_trade, _: &str, _| {
+                    _ = shared.trades[usize::from(number)].fetch_add(usize::from(is_trade), Relaxed)
+                };
+                let must_stop = || shared.must_stop.load(Relaxed);
+                Trader::new(number, None, &count, &must_stop).run(|| shared.invites.lock().unwrap().clone());
+            })
         };
         Self { threads: (0..PLAYERS).map(start).collect(), shared }
     }
@@ -77,21 +84,30 @@ impl Drop for Traders {
     }
 }
 
-struct Trader {
-    shared: Arc<Shared>,
+pub struct Trader<'a> {
     number: u8,
     /// The player's stall, and its item after the last trade that was acknowledged.
-    held: Option<(EntityId, i64)>,
-    /// Its item, if the trade that has no verdict took effect.
-    pending: Option<i64>,
+    held: Option<(String, i64)>,
+    /// Is told the stall and its item, and whether they follow a trade or have been found on joining.
+    report: &'a dyn Fn(bool, &str, i64),
+    must_stop: &'a dyn Fn() -> bool,
 }
 
-impl Trader {
-    fn run(&mut self) {
+impl<'a> Trader<'a> {
+    pub fn new(
+        number: u8,
+        held: Option<(String, i64)>,
+        report: &'a dyn Fn(bool, &str, i64),
+        must_stop: &'a dyn Fn() -> bool,
+    ) -> Self {
+        Self { number, held, report, must_stop }
+    }
+
+    pub fn run(&mut self, invites: impl Fn() -> Vec<String>) {
         // Dropping a game waits for its goodbye, which takes seconds if the other end is dead.
         let mut games = Vec::new();
-        while !self.shared.must_stop.load(Relaxed) {
-            let invites = self.shared.invites.lock().unwrap().clone();
+        while !(self.must_stop)() {
+            let invites = invites();
             let mut options = JoinOptions::default();
             options.session.player_key = Some([self.number; 16]);
             let mut game =
@@ -122,13 +138,16 @@ impl Trader {
                 .then_some(())?;
         }
         let (own, Some(Value::Int(mut item))) = self.until(game, |game| stall(game, false))? else { panic!("no item") };
-        if let Some((stall, held)) = self.held {
-            assert_eq!(own, stall, "a player has another stall");
-            assert!(item == held || Some(item) == self.pending, "{item}, after {held} was acknowledged");
+        let (name, next) = (own.to_string(), |item| (item + i64::from(PLAYERS)) % ITEMS);
+        if let Some((stall, held)) = &self.held {
+            assert_eq!(&name, stall, "a player has another stall");
+            // The trade that had no verdict may have taken effect.
+            assert!(item == *held || item == next(*held), "{item}, after {held} was acknowledged");
         }
+        (self.report)(false, &name, item);
         loop {
-            let get = (item + i64::from(PLAYERS)) % ITEMS;
-            (self.held, self.pending) = (Some((own, item)), Some(get));
+            let get = next(item);
+            self.held = Some((name.clone(), item));
             let ticket = game.submit("stalls", &Operation::Swap { own, give: item, other: market, get }).ok()?;
             match self.until(game, |_| ticket.outcome())? {
                 Ok(outcome) => assert_eq!(outcome, Outcome::Won(get as u32), "the world has lost a trade"),
@@ -136,7 +155,7 @@ impl Trader {
                 Err(_) => return None,
             }
             item = get;
-            self.shared.trades[usize::from(self.number)].fetch_add(1, Relaxed);
+            (self.report)(true, &name, item);
         }
     }
 
@@ -144,7 +163,7 @@ impl Trader {
         loop {
             sleep(Duration::from_millis(10));
             let has_ended = game.update().iter().any(|event| matches!(event, Event::Ended(_)));
-            if has_ended || self.shared.must_stop.load(Relaxed) {
+            if has_ended || (self.must_stop)() {
                 return None;
             } else if let Some(found) = look(game) {
                 return Some(found);
