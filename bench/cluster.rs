@@ -29,20 +29,29 @@ const WARM_UP_S: u64 = 10;
 const MEASURED_S: u64 = 20;
 const MAX_SHARE: f64 = 0.4;
 
-/// The busiest server's figures, but for the last.
 struct Load {
-    bytes: f64,
-    entities: f64,
+    /// Each server's bytes and entities, the host's first.
+    bytes: Vec<f64>,
+    entities: Vec<f64>,
     /// The most that any process carries of the players' traffic.
     share_of_traffic: f64,
 }
 
 pub fn run(table: &mut Table) -> Outcome<()> {
-    let (one, four) = (in_testbed(1)?, in_testbed(4)?);
-    table.at_most("The busiest of four servers, to one alone: bytes", four.bytes / one.bytes, MAX_SHARE);
-    table.at_most("Its entities", four.entities / one.entities, MAX_SHARE);
+    let ron = std::fs::read_to_string(FILE)?;
+    let (one, four) = (in_testbed(&ron, 1)?, in_testbed(&ron, 4)?);
+    let share = |four: &[f64], one: &[f64]| four.iter().copied().fold(0.0, f64::max) / one[0];
+    table.at_most("The busiest of four servers, to one alone: bytes", share(&four.bytes, &one.bytes), MAX_SHARE);
+    table.at_most("Its entities", share(&four.entities, &one.entities), MAX_SHARE);
     table.at_most("Its processor time", processor_time(4)? / processor_time(1)?, MAX_SHARE);
     table.at_most("The largest share of the players' traffic in any process", four.share_of_traffic, MAX_SHARE);
+
+    let saved = ron.replacen(r#"Store(of: "Avatar")"#, r#"Store(of: "Avatar", persistence: Periodic)"#, 1);
+    let (one, four) = (in_testbed(&saved, 1)?, in_testbed(&saved, 4)?);
+    table.at_most("Saved, the busiest server but the host: bytes", share(&four.bytes[1..], &one.bytes), MAX_SHARE);
+    table.at_most("Its entities", share(&four.entities[1..], &one.entities), MAX_SHARE);
+    table.at_most("Saved, the host: bytes", share(&four.bytes[..1], &one.bytes), MAX_SHARE);
+    table.at_most("Its entities", share(&four.entities[..1], &one.entities), MAX_SHARE);
     Ok(())
 }
 
@@ -55,9 +64,8 @@ pub fn start(ron: &str, delay_ms: f64) -> Outcome<Simulation<'static>> {
     Ok(Simulation::start(plan.into(), network, Seed::new(1), None)?)
 }
 
-fn in_testbed(servers: usize) -> Outcome<Load> {
-    let mut simulation =
-        start(&std::fs::read_to_string(FILE)?.replacen("count: 4", &format!("count: {servers}"), 1), 20.0)?;
+fn in_testbed(ron: &str, servers: usize) -> Outcome<Load> {
+    let mut simulation = start(&ron.replacen("count: 4", &format!("count: {servers}"), 1), 20.0)?;
     simulation.run_until(Time::from_secs(WARM_UP_S as f64))?;
     simulation.take_traffic();
     simulation.run_until(Time::from_secs((WARM_UP_S + MEASURED_S) as f64))?;
@@ -74,10 +82,10 @@ fn in_testbed(servers: usize) -> Outcome<Load> {
         }
     }
     let servers = || simulation.nodes().filter(|node| node.id().workspace().index == SERVERS);
-    let entities = servers().filter_map(|node| node.store("avatars")).map(|store| store.view().len());
+    let entities = servers().filter_map(|node| node.store("avatars")).map(|store| store.view().len() as f64);
     Ok(Load {
-        bytes: servers().map(|node| all[&node.id()]).fold(0.0, f64::max),
-        entities: entities.max().unwrap_or_default() as f64,
+        bytes: servers().map(|node| all[&node.id()]).collect(),
+        entities: entities.collect(),
         share_of_traffic: of_players.into_values().fold(0.0, f64::max) / total,
     })
 }
