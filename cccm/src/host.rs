@@ -38,7 +38,7 @@ pub enum ReplicaEvent<'a> {
     },
     /// The replica has handed this many entities and players over to another node.
     HandedOver(usize),
-    /// One of several masters is about to commit a turn or, if that is a step, its own part of it.
+    /// One of several masters has run a turn. It is about to commit the effect, but of a step only its own part.
     #[doc(hidden)]
     Committing { turn: &'a Turn, effect: &'a Effect, read: &'a ReadSet, store: &'a Store },
     /// The replica has completed a failover: it has taken over what dead nodes were the masters of.

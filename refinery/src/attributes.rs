@@ -24,6 +24,10 @@ impl Hints for Attributes {
         placement.masters()
     }
 
+    fn placement_for_clients(placement: &Placement) -> Placement {
+        placement.for_clients()
+    }
+
     fn check_placement(placement: &Placement, routing: Option<&Routing>, terms: &Terms) -> Result<(), Problem> {
         placement.check(routing, terms)
     }

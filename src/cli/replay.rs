@@ -81,7 +81,7 @@ impl Replay {
         let of_several = architecture.syncs.iter().filter(|sync| sync.terms.masters != Masters::Authority);
         lines.extend(of_several.map(|sync| {
             format!(
-                "`{}` has several masters, so it was rebuilt from the host's copy, and no rules were run.",
+                "`{}` has several masters, so it was rebuilt from the host's copy, and its logged turns were run one by one.",
                 sync.terms.name
             )
         }));

@@ -171,6 +171,26 @@ fn a_border_that_could_have_no_effect_is_refused() {
     }
 }
 
+#[test]
+fn a_player_can_join_whatever_only_the_servers_are_told() {
+    for placement in ["border: 40)", "border: 1000)", "border: 0), balancer: ByLoad"] {
+        let attributes = &STRIP.replace("margin: 10)", placement);
+        let mut lan = Lan::hosting(
+            Cluster::of(2, Game { server: "Viewer", attributes, ..chests("Viewer") }).plan(),
+            Hosting::default(),
+            "Constant(ms: 10)",
+        );
+        lan.add_server("server");
+        let player = lan.join();
+        lan.run_until(2.0);
+        let session = &lan.machines[player].session;
+        assert!(session.ending().is_none(), "{placement}: {:?}", session.ending());
+        // A game's own balancer need not be in its players' program.
+        let known = format!("{:?}", session.node().unwrap().plan().architecture().syncs[0].placement);
+        assert!(known.contains("Fixed"), "{known}");
+    }
+}
+
 /// The verdicts of the first player.
 #[derive(Default)]
 struct Verdicts(Vec<Verdict>);

@@ -1,5 +1,6 @@
 //! Three servers, two gateways, PostgreSQL and six trading bots run on a machine each, and are killed, paused and cut off
-//! at random. `PLUGSYNC_FAULTS` is how many faults there are.
+//! at random. `PLUGSYNC_FAULTS` is how many faults there are. If it is set, the machine is taken to be idle, and play must also
+//! resume in time.
 
 use std::env;
 use std::process::Command;
@@ -13,6 +14,7 @@ use plugsync::rand::seq::SliceRandom;
 use crate::support::{Folder, ITEMS, Lan, MARKET, Machine, PLAYERS, PROGRAM, Postgres, Process, Trader, wait_until};
 
 const LEASE_S: u64 = 2;
+const RESUMES_WITHIN: Duration = Duration::from_secs(5);
 const ROOT: u32 = 0;
 /// A bot is this program, running this test with this variable set.
 const TEST: &str = "database_faults::no_fault_of_any_process_loses_an_acknowledged_trade";
@@ -130,7 +132,8 @@ fn no_fault_of_any_process_loses_an_acknowledged_trade() {
     if let Ok(settings) = env::var(BOT_VARIABLE) {
         return be_bot(&settings);
     }
-    let count = env::var("PLUGSYNC_FAULTS").map_or(15, |count| count.parse().unwrap());
+    let chosen_count = env::var("PLUGSYNC_FAULTS").ok().map(|count| count.parse().unwrap());
+    let count = chosen_count.unwrap_or(15);
     let (folder, mut lan) = (Folder::new().with("market.ron", MARKET), Lan::new());
     let database_machine = lan.add_machine();
     let mut postgres = Postgres::start_on(Some(database_machine.clone()));
@@ -174,7 +177,12 @@ fn no_fault_of_any_process_loses_an_acknowledged_trade() {
         }
         let start = Instant::now();
         wait_for_trades(members[bots.clone()].iter());
-        println!("{victim:?} {fault:?}: all trade again after {:.1} s", start.elapsed().as_secs_f64());
+        let waited = start.elapsed();
+        println!("{victim:?} {fault:?}: all trade again after {:.1} s", waited.as_secs_f64());
+        assert!(
+            chosen_count.is_none()
+                || waited <= RESUMES_WITHIN + Duration::from_secs(if is_awaited { 0 } else { LEASE_S })
+        );
         if !is_awaited {
             set_fault(&mut members, false);
         }

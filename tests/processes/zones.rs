@@ -9,7 +9,8 @@ const ZONES: &str = include_str!("../../experiments/world/zones.ron");
 /// The client walks from the middle of one zone to the middle of the other and back, in two seconds each way.
 fn folder() -> Folder {
     let walker = "Waypoints(points: [(300, 250), (700, 250)], speed: 200)";
-    Folder::new().with("zones.ron", ZONES.replace("RandomWaypoints(count: 1, area: (1000, 500), speed: 100)", walker))
+    let ron = ZONES.replace("RandomWaypoints(count: 1, area: (1000, 500), speed: 100)", walker);
+    Folder::new().with("zones.ron", ron.replace("Zones(", "Zones(border: 100, "))
 }
 
 fn masters(monitor: &Monitor) -> Vec<Value> {

@@ -51,6 +51,14 @@ impl Placement {
         if let Self::Cluster { zones, .. } = self { zones.as_ref() } else { None }
     }
 
+    /// The placement without its `border` and its balancer. A client has no `interest` to check the one against, and may
+    /// lack the code of the other.
+    #[doc(hidden)]
+    pub fn for_clients(&self) -> Self {
+        let Self::Cluster { zones, confirms, .. } = self else { return self.clone() };
+        Self::Cluster { zones: zones.as_ref().map(Zones::without_border), balancer: fixed(), confirms: *confirms }
+    }
+
     /// Whether each server can hold only a part of the world. Steps and the servers' own actors may read anything, so they need
     /// a declared `border` for that.
     #[doc(hidden)]

@@ -41,6 +41,10 @@ fn zero() -> Point {
 }
 
 impl Zones {
+    pub(crate) fn without_border(&self) -> Self {
+        Self { border: None, ..self.clone() }
+    }
+
     pub(crate) fn check(&self) -> Result<(), Problem> {
         if self.area.0.truncate().min_element() < 1e-9 {
             let help = "give a width and a height above 0, as in `(1000, 1000)`";

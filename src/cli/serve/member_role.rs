@@ -51,10 +51,11 @@ impl LeaseWatch {
 impl ProcessRole for MemberRole<'_> {
     fn on_joined(&mut self, _: &mut LiveProcess<'_>, live_node: &mut LiveNode) -> Result<(), CommandFailure> {
         let Some((node, plan)) = live_node.session().seat() else { return Ok(()) };
-        if let Err(problem) = self.server.plan.architecture().check_successor(plan.architecture()) {
+        let is_gateway = plan.gateways() == Some(node.workspace().index);
+        // A gateway is sent only a part of the game, so it has nothing to compare.
+        if !is_gateway && let Err(problem) = self.server.plan.architecture().check_successor(plan.architecture()) {
             tracing::warn!("this process runs the host's game, and its own file differs: {problem}");
         }
-        let is_gateway = plan.gateways() == Some(node.workspace().index);
         let Listener { port, public_address, identity, players_secret } = &mut self.listener;
         let invite = live_node.listen(port.release(), *public_address, Some(identity)).map_err(bad_input)?;
         if let Some(invite) = invite.filter(|_| is_gateway) {

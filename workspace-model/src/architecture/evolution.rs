@@ -83,7 +83,7 @@ impl<H: Hints> Valid<H> {
     /// The declaration, reduced to what a node needs to run the `needed` components.
     ///
     /// Other actors get the behaviour `External`, and other stores lose their `persistence`. A connector whose
-    /// authority is not needed loses its `interest` and `instances`.
+    /// authority is not needed loses its `interest`, its `instances`, and the servers' part of its `placement`.
     pub fn excerpt(&self, needed: impl Fn(ComponentId) -> bool) -> Architecture<H> {
         self.excerpt_erased(&needed)
     }
@@ -99,6 +99,7 @@ impl<H: Hints> Valid<H> {
         for (declared, _) in excerpt.syncs_mut().zip(&self.syncs).filter(|(_, sync)| !needed(sync.authority)) {
             declared.interest = None;
             declared.instances = None;
+            declared.placement = H::placement_for_clients(&declared.placement);
         }
         excerpt
     }

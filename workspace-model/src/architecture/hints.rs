@@ -28,6 +28,11 @@ pub trait Hints: Debug + Clone {
     /// The nodes that a placement makes masters.
     fn masters(placement: &Self::Placement) -> Masters;
 
+    /// A placement without what only the authority's nodes need.
+    fn placement_for_clients(placement: &Self::Placement) -> Self::Placement {
+        placement.clone()
+    }
+
     /// Checks that the placement and the routing suit each other and the connector's terms.
     fn check_placement(
         placement: &Self::Placement,

@@ -91,7 +91,9 @@ impl ServerState {
             self.homes.entry(*peer).or_insert(Master::first(*peer));
         }
         // An empty server needs no backup, so any survivor can answer for it.
-        self.backups.protected.extend(&shard_map.emptied);
+        self.backups
+            .protected
+            .extend(shard_map.emptied.iter().filter(|server| self.failover.dead.contains_key(server)));
         self.locator.set_shard_map(shard_map, cx.now());
         let new_neighbours = self.dirty.apply_shard_map(&self.locator, own_index, self.disk_node());
         self.exchange.expire(|peer| self.dirty.knows(peer), Time::MIN, cx.store());

@@ -38,7 +38,7 @@ pub(super) enum LogEntry {
         /// With several masters: the entities that the turn read or wrote as it found them, and their checksum after it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         effect: Option<(EntityChanges, String)>,
-        /// With several masters: the connector's epoch in the `Game` entry whose rules were run.
+        /// With several masters: the connector's epoch in the `Game` entry whose rules were run. By default, the latest.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         epoch: Option<u32>,
     },

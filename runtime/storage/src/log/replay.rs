@@ -147,7 +147,7 @@ impl<'f> Replayer<'f> {
             (LogEntry::Turn { turn, verdict, effect: Some((before, after)), epoch, .. }, Some(store)) => {
                 let (turn, mut found) = (Turn::from(turn), store.emptied());
                 *operations += u64::from(turn.decides().is_some());
-                let schema = epoch.and_then(|epoch| self.schemas.get(&(connector, epoch)));
+                let schema = epoch.map_or(Some(&sync.terms.schema), |epoch| self.schemas.get(&(connector, epoch)));
                 found.set_schema(schema.ok_or("it names rules that the log lacks")?);
                 before.apply(&mut found, master, time)?;
                 let replayed = found.play(&turn, None, time).verdict;

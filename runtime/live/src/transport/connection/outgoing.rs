@@ -44,7 +44,9 @@ impl Outgoing {
             if deadline < now {
                 if !std::mem::replace(&mut self.has_warned, true) {
                     let peer = quic.remote_address();
-                    tracing::warn!("updates for {peer} are dropped: it has gone, or the game sends more than the link carries");
+                    tracing::warn!(
+                        "updates for {peer} are dropped: it has gone, or the game sends more than the link carries"
+                    );
                 }
             } else if let Err(SendDatagramError::Blocked(datagram)) = quic.datagrams().send(datagram, false) {
                 return self.datagrams.push_front((deadline, datagram));
