@@ -16,7 +16,7 @@ mod session;
 
 pub use fault::Fault;
 pub use node::{Node, Visit};
-pub use operation_run::OperationRun;
+pub use operation_run::{OperationRun, TurnRunner};
 pub use outbox::{Outbox, Packet};
 pub use placement::{
     contacts, empty_copy, first_state, require_every_store, require_first_server, require_sole_authority,

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed, Message};
-use plugsync_workspace_model::{Effect, ReadSet, Schema, Store, Time, Turn, Verdict, View, Write};
+use plugsync_workspace_model::{Effect, NodeId, ReadSet, Schema, Store, Time, Turn, Verdict, View, Write};
+use serde::{Deserialize, Serialize};
 
 /// A turn that one of several masters has run.
 #[derive(Debug)]
@@ -11,18 +12,28 @@ use plugsync_workspace_model::{Effect, ReadSet, Schema, Store, Time, Turn, Verdi
 pub struct OperationRun {
     /// Its turn.
     pub turn: Turn,
-    /// How often the connector had been swapped at that master, which tells the rules that it ran.
-    pub epoch: u32,
-    /// That master's verdict.
+    /// Who has run it.
+    pub runner: TurnRunner,
+    /// The verdict.
     pub verdict: Verdict,
     /// The entities that it read or wrote as they were before it, and their [checksum](Store::checksum) after it. `None` if
     /// it may have depended on more.
     pub effect: Option<(View, u64)>,
 }
 
+/// What a turn's effect depends on, besides the entities. The names of the fields are part of the log's format.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[doc(hidden)]
+pub struct TurnRunner {
+    /// The master, which is in the ids of what a step or a departure spawns.
+    pub master: NodeId,
+    /// How often the connector had been swapped there, which tells the rules.
+    pub epoch: u32,
+}
+
 impl OperationRun {
     /// `store` is as the turn has found it.
-    pub(crate) fn new(turn: &Turn, epoch: u32, effect: &Effect, read: &ReadSet, store: &Store) -> Self {
+    pub(crate) fn new(turn: &Turn, runner: TurnRunner, effect: &Effect, read: &ReadSet, store: &Store) -> Self {
         // The rules can reach an entity's ancestors, and the past, without a record of which entities they read.
         // A step comes with all entities.
         let is_recorded =
@@ -40,13 +51,13 @@ impl OperationRun {
             after.enact(turn, &effect.writes, Time::ZERO, drop);
             (before, after.checksum())
         });
-        Self { turn: turn.clone(), epoch, verdict: effect.verdict, effect: before_and_after }
+        Self { turn: turn.clone(), runner, verdict: effect.verdict, effect: before_and_after }
     }
 
     pub(crate) fn put(&self, message: &mut Message) {
         message.begin(&(
             &self.turn,
-            self.epoch,
+            self.runner,
             self.verdict,
             self.effect.as_ref().map(|(before, after)| (before.tick(), after)),
         ));
@@ -56,14 +67,14 @@ impl OperationRun {
     }
 
     pub(crate) fn take(mut decoder: Decoder<'_>, schema: &Arc<Schema>) -> Result<Self, Malformed> {
-        let (turn, epoch, verdict, header): (_, _, _, Option<_>) = decoder.take()?;
+        let (turn, runner, verdict, header): (_, _, _, Option<_>) = decoder.take()?;
         let effect = header.map(|(tick, after)| {
             let mut before = View::new(Arc::clone(schema));
             decoder.take_view(&mut before)?;
             before.set_tick(tick);
             Ok((before, after))
         });
-        let run = Self { turn, epoch, verdict, effect: effect.transpose()? };
+        let run = Self { turn, runner, verdict, effect: effect.transpose()? };
         decoder.finish().map(|()| run)
     }
 }

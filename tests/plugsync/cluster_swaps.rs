@@ -118,7 +118,8 @@ fn the_borders_follow_the_interest_and_no_read_loses_a_neighbour() {
 const SUM: FieldId = FieldId(1);
 const STEPS: FieldId = FieldId(2);
 
-/// Each fifth of the strip has a counter, to whose sum each step adds `by`. A departure adds `farewell` to the first.
+/// Each fifth of the strip has a counter, to whose sum each step adds `by`. A departure spawns one more, whose sum
+/// is `farewell`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Counters {
     by: i64,
@@ -155,9 +156,8 @@ impl Logic for Counters {
     }
 
     fn leave(&self, _: WorkspaceId, world: &mut World<'_>) {
-        if let Some(counter) = world.entities().next() {
-            world.set(counter.id(), SUM, counter.int(SUM) + self.farewell);
-        }
+        let counter = world.spawn();
+        world.set(counter, SUM, self.farewell);
     }
 }
 
@@ -212,7 +212,9 @@ fn a_replay_runs_operations_steps_and_departures_under_the_rules_that_their_serv
     lan.log.as_mut().unwrap().log_next_plan(&next);
     lan.evolve(&next);
     lan.run_until(6.0);
-    lan.input(players[0], Input::Leave);
+    for player in players {
+        lan.input(player, Input::Leave);
+    }
     lan.run_until(12.0);
     lan.log.take().unwrap().finish(Some((lan.now, lan.machines[0].session.node().unwrap()))).unwrap();
 
@@ -221,7 +223,7 @@ fn a_replay_runs_operations_steps_and_departures_under_the_rules_that_their_serv
         let session = replay(&sandbox.path("b.log"), Time::ZERO..=Time::MAX, &mut drop).unwrap();
         session.divergence.ok_or(session.operations)
     };
-    assert!(matches!(divergence("", ""), Err(operations) if operations > 500), "{:?}", divergence("", ""));
+    assert!(matches!(divergence("", ""), Err(operations) if operations > 300), "{:?}", divergence("", ""));
     assert!(divergence("farewell: 7", "farewell: 8").unwrap().contains("a departure has another effect"));
     assert!(divergence("by: 1,", "by: 3,").unwrap().contains("a step has another effect"));
 }

@@ -13,8 +13,8 @@ use proptest::sample::select;
 use serde::{Deserialize, Serialize};
 
 use crate::support::{
-    Cluster, EVERY_KIND, Game, Lan, assert_shadows_match, client, mastered_world, masters, plan_of, script, seeded,
-    server,
+    Cluster, EVERY_KIND, Game, Lan, assert_shadows_match, client, mastered_world, masters, plan_of, project, script,
+    seeded, server,
 };
 
 /// Five zones of 200, whose servers need what is within 1.1 radii and the margin: 32.
@@ -169,6 +169,16 @@ fn a_border_that_could_have_no_effect_is_refused() {
         let refusal = Plan::from_ron("test", &Cluster::of(2, game).ron(), &mut Assets::none()).unwrap_err().summary();
         assert!(refusal.contains("every server needs the whole world") && refusal.contains(why), "{refusal}");
     }
+}
+
+#[test]
+fn a_town_whose_subgames_would_set_up_again_on_every_server_takes_no_border() {
+    let folder = project("experiments/town");
+    let town = std::fs::read_to_string(folder.join("town.ron")).unwrap();
+    let ron = town.replace("deltas: true", &STRIP.replace("margin: 10", "border: 50"));
+    let mut assets = Assets::new(move |name| std::fs::read(folder.join(name)));
+    let refusal = Plan::from_ron("town.ron", &ron, &mut assets).unwrap_err().summary();
+    assert!(refusal.contains("looks for entities at any distance"), "{refusal}");
 }
 
 #[test]

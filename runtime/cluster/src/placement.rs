@@ -143,6 +143,8 @@ pub(crate) fn obstacle_to_dividing(zones: &Zones, routing: Routing, terms: &Term
         Some("this `routing` has it forward the changes of others")
     } else if terms.schema.parent().is_some() {
         Some("an entity's parent may be anywhere")
+    } else if terms.schema.rules().is_some_and(Rulebook::looks_everywhere) {
+        Some("the rules' step looks for entities at any distance")
     } else {
         terms.schema.rules().is_some_and(Rulebook::needs_whole_world).then_some("a `Simulation` steps all entities")
     }

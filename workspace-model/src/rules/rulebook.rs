@@ -14,6 +14,7 @@ pub struct Rulebook {
     transforms: bool,
     blends: bool,
     predicts_whole_world: bool,
+    looks_everywhere: bool,
 }
 
 impl Rulebook {
@@ -28,7 +29,21 @@ impl Rulebook {
             transforms: L::TRANSFORMS,
             blends: L::BLENDS,
             predicts_whole_world: L::PREDICTS_WHOLE_WORLD,
+            looks_everywhere: false,
         })
+    }
+
+    /// Declares whether the step looks for entities at any distance, as one does that replaces what it cannot find. A
+    /// cluster then refuses a `border`, and keeps the whole world on every server.
+    #[must_use]
+    pub fn looking_everywhere(self, looks_everywhere: bool) -> Self {
+        Self { looks_everywhere, ..self }
+    }
+
+    /// Whether the step may need an entity at any distance.
+    #[doc(hidden)]
+    pub fn looks_everywhere(&self) -> bool {
+        self.looks_everywhere
     }
 
     /// The logic, if its type is `L`.

@@ -70,10 +70,11 @@ impl Rules for Town {
         let radius = self.radius.get();
         let reach = self.reach.get();
         let items = self.items.iter().map(|(kind, count)| (kind.clone(), count.get())).collect();
-        Rulebook::new(
-            TownLogic { fields, reachable_cells: largest_region(&map), map, speed, radius, reach, items, games },
-            self.tick_hz,
-        )
+        // A subgame sets itself up again if it cannot find its things.
+        let has_subgames = !self.subgames.is_empty();
+        let logic =
+            TownLogic { fields, reachable_cells: largest_region(&map), map, speed, radius, reach, items, games };
+        Ok(Rulebook::new(logic, self.tick_hz)?.looking_everywhere(has_subgames))
     }
 }
 

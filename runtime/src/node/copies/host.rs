@@ -13,7 +13,7 @@ use crate::envelope::Lane;
 use crate::node::events::{CallAnswer, EventQueues, Wakeup};
 use crate::node::io::NodeIo;
 use crate::node::verdict::ReplicaVerdict;
-use crate::{Fault, Observation, OperationRun};
+use crate::{Fault, Observation, OperationRun, TurnRunner};
 
 /// What the host of one copy's replica keeps from one event to the next.
 #[derive(Default)]
@@ -156,7 +156,8 @@ impl ProbeReporter for ReplicaHost<'_, '_, '_> {
             return self.io.observe(self.state.sync, Observation::ReplicaEvent(event));
         };
         let Some((sync, to)) = self.state.sync.zip(self.state.reports_operations_to) else { return };
-        let run = OperationRun::new(turn, self.state.module_epoch, effect, read, store);
+        let runner = TurnRunner { master: self.io.node, epoch: self.state.module_epoch };
+        let run = OperationRun::new(turn, runner, effect, read, store);
         if to == self.io.node {
             return self.io.observe(Some(sync), Observation::Ran(&run));
         }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use plugsync_refinery::Plan;
+use plugsync_runtime::TurnRunner;
 use plugsync_workspace_model::document::Tree;
 use plugsync_workspace_model::{Assets, CallError, EntityId, NodeId, Operation, OperationId, Store, Tick, Time, Turn};
 use plugsync_workspace_model::{Master, Verdict, View, WorkspaceId, Write};
@@ -38,9 +39,9 @@ pub(super) enum LogEntry {
         /// With several masters: the entities that the turn read or wrote as it found them, and their checksum after it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         effect: Option<(EntityChanges, String)>,
-        /// With several masters: the connector's epoch in the `Game` entry whose rules were run. By default, the latest.
+        /// With several masters: the one that ran the turn. By default it is the first, under the latest rules.
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        epoch: Option<u32>,
+        runner: Option<TurnRunner>,
     },
     /// What has changed in a store without rules, or of several masters, since it was last logged.
     Changes { time: Time, connector: usize, changes: EntityChanges },

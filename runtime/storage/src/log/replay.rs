@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use plugsync_persistence::{Auditor, Flag};
 use plugsync_refinery::Plan;
-use plugsync_runtime::empty_copy;
+use plugsync_runtime::{TurnRunner, empty_copy};
 use plugsync_workspace_model::{EntityId, NodeId, Problem, Schema, Store, Tick, Time, Turn, Verdict, Write};
 
 use super::entry::{EntityChanges, LogEntry, LoggedGame, LoggedTurn};
@@ -144,11 +144,13 @@ impl<'f> Replayer<'f> {
                 }
                 return Ok(());
             }
-            (LogEntry::Turn { turn, verdict, effect: Some((before, after)), epoch, .. }, Some(store)) => {
+            (LogEntry::Turn { turn, verdict, effect: Some((before, after)), runner, .. }, Some(store)) => {
                 let (turn, mut found) = (Turn::from(turn), store.emptied());
                 *operations += u64::from(turn.decides().is_some());
-                let schema = epoch.map_or(Some(&sync.terms.schema), |epoch| self.schemas.get(&(connector, epoch)));
-                found.set_schema(schema.ok_or("it names rules that the log lacks")?);
+                if let Some(TurnRunner { master, epoch }) = runner {
+                    found.set_schema(self.schemas.get(&(connector, epoch)).ok_or("it names rules that the log lacks")?);
+                    found.share(master);
+                }
                 before.apply(&mut found, master, time)?;
                 let replayed = found.play(&turn, None, time).verdict;
                 if replayed != verdict {

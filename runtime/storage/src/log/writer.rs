@@ -200,7 +200,7 @@ impl Probe for LogWriter {
                 self.unlogged.entry(connector).or_default().senders.insert(owner);
             }
             Observation::Amended(_) => self.send(LogCommand::Write(LogEntry::Amended { time, connector })),
-            Observation::Ran(OperationRun { turn, epoch, verdict, effect }) => {
+            Observation::Ran(OperationRun { turn, runner, verdict, effect }) => {
                 let (turn, verdict, adopted) = (turn.clone().into(), *verdict, Some(EntityChanges::default()));
                 let effect =
                     effect.as_ref().map(|(before, after)| (EntityChanges::all_of(before), format!("{after:016x}")));
@@ -212,7 +212,7 @@ impl Probe for LogWriter {
                     verdict,
                     adopted,
                     effect,
-                    epoch: Some(*epoch),
+                    runner: Some(*runner),
                 }));
             }
             Observation::Decided { turn, verdict, adopted, store, .. }
@@ -233,7 +233,7 @@ impl Probe for LogWriter {
                     verdict,
                     adopted,
                     effect: None,
-                    epoch: None,
+                    runner: None,
                 }));
             }
             _ => {}
