@@ -413,6 +413,33 @@ fn a_step_does_not_fill_a_zone_whose_entities_are_still_on_their_way() {
     }
 }
 
+/// When the first server last ran a step.
+#[derive(Default)]
+struct LastStep(Time);
+
+impl Probe for LastStep {
+    fn observe(&mut self, now: Time, node: NodeId, _: usize, observation: Observation<'_>) {
+        if node.workspace() == server(0) && matches!(observation, Observation::Evaluated { .. }) {
+            self.0 = now;
+        }
+    }
+}
+
+#[test]
+fn a_drained_host_saves_the_world_and_runs_no_step() {
+    let attributes = &STRIP.replace("margin: 10", "margin: 10, border: 0");
+    let ron = Cluster::of(3, Game { rules: "Guards", attributes, ..chests("Viewer") }).ron_without_server_actors();
+    let ron = ron.replacen(r#"Store(of: "Thing")"#, r#"Store(of: "Thing", persistence: Synchronous)"#, 1);
+    let mut last_step = LastStep::default();
+    let mut simulation = start(&ron, 1, Some(&mut last_step));
+    run_until(&mut simulation, 4.0);
+    simulation.drain(server(0)).unwrap();
+    run_until(&mut simulation, 10.0);
+    assert_eq!(Vec::from_iter(simulation.saved().stores.values().map(|it| it.entities.view().len())), [5]);
+    drop(simulation);
+    assert!((3.9..4.5).contains(&last_step.0.secs()), "{:?}", last_step.0);
+}
+
 #[test]
 fn a_neighbour_that_has_seen_one_half_of_a_change_restores_the_other_half_too() {
     // One write changes an entity on the border with the first zone, and one far from it.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, ProbeReporter, ReplicaEvent, TurnDecision};
-use plugsync_workspace_model::{Footprint, Master, ReadSet, Store, Time, Turn, WorkspaceId, Write};
+use plugsync_workspace_model::{Effect, Footprint, Master, Outcome, ReadSet, Store, Time, Turn, WorkspaceId, Write};
 
 use super::hand_over::HandOverCount;
 use super::state::ServerState;
@@ -143,6 +143,12 @@ impl ServerState {
     /// Every server runs each step, and commits [its own part](super::step_split). A spawn that no changed entity has
     /// caused belongs to the server of its zone.
     fn decide_step(&mut self, turn: &Turn, store: &Store, now: Time, reporter: &mut dyn ProbeReporter) -> TurnDecision {
+        let server = self.seat.node;
+        // A drained host that saves the world holds all of it, and would commit nothing of a step.
+        if !self.locator.shard_map.serving.contains(&server) && store.masters().iter().all(|it| it.node != server) {
+            self.transactions.want_for_step(BTreeSet::new(), Vec::new(), server, now);
+            return TurnDecision::Adopt(Effect { verdict: Ok(Outcome::Done), writes: Vec::new() });
+        }
         reporter.evaluated(turn, false);
         let mut effect = store.evaluate(turn, None);
         if now >= self.next_reported_step {
@@ -150,7 +156,6 @@ impl ServerState {
             let read = ReadSet { entities: store.view().ids().iter().copied().collect(), ..ReadSet::default() };
             reporter.report(ReplicaEvent::Committing { turn, effect: &effect, read: &read, store });
         }
-        let server = self.seat.node;
         let split = Step { turn, store, server, is_motion: &self.is_motion }.split(&effect.writes);
         Write::retain(&mut effect.writes, store.view().schema(), |id, spawned_at| match spawned_at {
             Some(point) => {

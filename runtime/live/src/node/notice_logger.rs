@@ -48,7 +48,7 @@ impl NoticeLogger {
                     plan.architecture().syncs.iter().map(|sync| {
                         format!("{} has {} every {} ms", sync.terms.name, sync.cccm, sync.terms.interval.ms())
                     });
-                info!("the game has changed; now {}", Vec::from_iter(modules).join(", "));
+                info!("the game has changed; {}", Vec::from_iter(modules).join(", "));
             }
             _ => {}
         }
