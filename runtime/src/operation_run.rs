@@ -35,7 +35,7 @@ impl OperationRun {
     /// `store` is as the turn has found it.
     pub(crate) fn new(turn: &Turn, runner: TurnRunner, effect: &Effect, read: &ReadSet, store: &Store) -> Self {
         // The rules can reach an entity's ancestors, and the past, without a record of which entities they read.
-        // A step comes with all entities.
+        // A step comes with all that it could read.
         let is_recorded =
             !read.has_looked_back && (store.view().schema().parent().is_none() || matches!(turn, Turn::Step(_)));
         let before_and_after = is_recorded.then(|| {

@@ -413,6 +413,55 @@ fn a_step_does_not_fill_a_zone_whose_entities_are_still_on_their_way() {
     }
 }
 
+/// Rules whose step sets each chest's velocity to the number of chests that it has found.
+#[derive(Debug, Serialize, Deserialize)]
+struct Census {}
+
+#[typetag::serde]
+impl Rules for Census {
+    fn prepare(&self, _: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
+        Rulebook::new(Self {}, Positive::clamped(10.0))
+    }
+}
+
+impl Logic for Census {
+    type Operation = ();
+    const STEPS: bool = true;
+
+    fn start(&self, world: &mut World<'_>) {
+        Chests {}.start(world);
+    }
+
+    fn apply(&self, (): &(), _: WorkspaceId, _: &mut World<'_>) -> Option<Outcome> {
+        None
+    }
+
+    // A velocity is movement, which each master commits without running the step again.
+    fn step(&self, world: &mut World<'_>) {
+        let count = world.entities().count();
+        for chest in world.entities() {
+            world.move_to(chest.id(), chest.position(), DVec3::Y * count as f64);
+        }
+    }
+}
+
+#[test]
+fn a_step_sees_its_zone_and_border_and_not_what_its_server_holds_as_a_backup_or_to_save() {
+    let attributes = &STRIP.replace("margin: 10", "margin: 10, border: 0");
+    let fields = r#""position": Position, "coins": Int, "next": Entity, "velocity": Velocity"#;
+    let game = Game { fields, rules: "Census", attributes, ..chests("Viewer") };
+    for store in [r#"Store(of: "Thing")"#, r#"Store(of: "Thing", persistence: Synchronous)"#] {
+        let ron = Cluster::of(5, game).ron_without_server_actors().replacen(r#"Store(of: "Thing")"#, store, 1);
+        let mut simulation = start(&ron, 1, None);
+        run_until(&mut simulation, 8.0);
+        for (instance, x, zone_and_border) in [(0, 105.0, (0, 232)), (3, 705.0, (568, 832))] {
+            let store = simulation.node(NodeId::new(server(instance), 0)).unwrap().store("things").unwrap();
+            let chest = store.view().entities().find(|it| it.position().x == x).unwrap();
+            assert_eq!(chest.velocity().y as usize, chests_in(&[zone_and_border]).len());
+        }
+    }
+}
+
 /// When the first server last ran a step.
 #[derive(Default)]
 struct LastStep(Time);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use crate::{EntityId, WorkspaceId};
+use crate::{Entity, EntityId, WorkspaceId};
 
 /// What a run of the rules has read.
 #[derive(Debug, Default)]
@@ -25,16 +25,16 @@ pub struct ReadSet {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Reads<'a> {
     Unrestricted,
-    /// The rules find the world without these entities.
-    Without(&'a BTreeSet<EntityId>),
+    /// For each row of the store, whether the rules find the world without it.
+    Without(&'a [bool]),
     /// The lock lets rules share their `World` between threads.
     Recorded(&'a Mutex<ReadSet>),
 }
 
 impl Reads<'_> {
     #[inline]
-    pub(crate) fn hides(self, id: EntityId) -> bool {
-        matches!(self, Self::Without(hidden) if hidden.contains(&id))
+    pub(crate) fn hides(self, entity: Entity<'_>) -> bool {
+        matches!(self, Self::Without(is_hidden) if is_hidden.get(entity.row) == Some(&true))
     }
 
     #[inline]

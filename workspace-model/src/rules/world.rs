@@ -135,7 +135,7 @@ impl WorldFilter<'_> {
 
     /// Whether an entity is in the world of this run.
     fn exists(self, entity: Entity<'_>) -> bool {
-        !self.reads.hides(entity.id())
+        !self.reads.hides(entity)
             && self.copy.is_none_or(|(instances, copy)| {
                 let pose = entity.parent().and_then(|_| self.store.world_pose_in_view(entity, |_| true));
                 instances.shows(copy, entity.id(), pose.map_or(entity.position(), |pose| pose.position))

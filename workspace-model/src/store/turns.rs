@@ -1,6 +1,6 @@
 //! Runs a type's rules on a store, which then changes one turn at a time.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Store;
@@ -83,10 +83,10 @@ impl Store {
         self.evaluate_with(turn, seen, Reads::Unrestricted)
     }
 
-    /// [Evaluates](Self::evaluate) a turn as if the store lacked some entities.
+    /// [Evaluates](Self::evaluate) a turn as if the store lacked the entities whose rows are marked.
     #[doc(hidden)]
-    pub fn evaluate_without(&self, turn: &Turn, hidden: &BTreeSet<EntityId>) -> Effect {
-        self.evaluate_with(turn, None, Reads::Without(hidden))
+    pub fn evaluate_without(&self, turn: &Turn, is_hidden: &[bool]) -> Effect {
+        self.evaluate_with(turn, None, Reads::Without(is_hidden))
     }
 
     /// [Evaluates](Self::evaluate) a turn, and also returns what the rules have read of the current world.

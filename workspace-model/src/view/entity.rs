@@ -6,7 +6,7 @@ use crate::{Column, EntityId, EntityRole, FieldId, Schema, Value, View};
 #[derive(Debug, Clone, Copy)]
 pub struct Entity<'a> {
     pub(crate) view: &'a View,
-    pub(super) row: usize,
+    pub(crate) row: usize,
 }
 
 impl<'a> Entity<'a> {

@@ -14,7 +14,7 @@ use super::transactions::{Needs, Transaction, TransactionQueue};
 use super::{MasteredItem, SCAN_LOCK, ZoneServer};
 use crate::messages::{ClusterMessage, EntityClaim};
 
-/// A step is reported with all that the server holds, so the session log gets only a sample.
+/// A step is reported with all that it could read, so the session log gets only a sample.
 const STEP_REPORT_PERIOD: Time = Time::from_secs(5.0);
 
 /// What a server does with a claim.
@@ -150,13 +150,15 @@ impl ServerState {
             return TurnDecision::Adopt(Effect { verdict: Ok(Outcome::Done), writes: Vec::new() });
         }
         reporter.evaluated(turn, false);
-        let mut effect = store.evaluate(turn, None);
+        let is_far = self.far_rows(store);
+        let mut effect = store.evaluate_without(turn, &is_far);
         if now >= self.next_reported_step {
             self.next_reported_step = now + STEP_REPORT_PERIOD;
-            let read = ReadSet { entities: store.view().ids().iter().copied().collect(), ..ReadSet::default() };
+            let near = store.view().ids().iter().zip(&is_far).filter(|(_, is_far)| !**is_far);
+            let read = ReadSet { entities: near.map(|(id, _)| *id).collect(), ..ReadSet::default() };
             reporter.report(ReplicaEvent::Committing { turn, effect: &effect, read: &read, store });
         }
-        let split = Step { turn, store, server, is_motion: &self.is_motion }.split(&effect.writes);
+        let split = Step { turn, store, server, is_motion: &self.is_motion, is_far: &is_far }.split(&effect.writes);
         Write::retain(&mut effect.writes, store.view().schema(), |id, spawned_at| match spawned_at {
             Some(point) => {
                 // A step that finds a new zone empty could spawn what is already there.

@@ -1,6 +1,6 @@
 //! Which peers each change goes to and, in a divided world, which shadows are no longer needed.
 
-use std::mem;
+use std::{mem, slice};
 
 use plugsync_cccm::Context;
 use plugsync_workspace_model::architecture::Ownership;
@@ -142,6 +142,24 @@ impl ServerState {
 
     pub(super) fn answers_for(&self, row: usize, store: &Store) -> bool {
         self.is_source(row, store) || self.shadows.is_handed_over(store.view().ids()[row])
+    }
+
+    /// For each row, whether it is another master's, and beyond the border of this server's zones and its players' zones.
+    /// Steps leave those out, so that their cost divides and their result does not depend on what else a server holds.
+    pub(super) fn far_rows(&self, store: &Store) -> Vec<bool> {
+        if !self.locator.is_divided() {
+            return vec![false; store.view().len()];
+        }
+        let server = self.seat.node;
+        let subscribers = |zone| if self.subscriptions.has(Topic::Zone(zone)) { slice::from_ref(&server) } else { &[] };
+        let mut near = Vec::new();
+        let mut is_near = |entity| {
+            near.clear();
+            self.locator.add_near_servers(entity, subscribers, &mut near);
+            near.contains(&server)
+        };
+        let rows = store.view().entities().zip(store.masters());
+        rows.map(|(entity, master)| master.node != server && !is_near(entity)).collect()
     }
 
     /// Whether this server needs an entity wherever it is.

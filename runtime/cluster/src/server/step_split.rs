@@ -43,6 +43,8 @@ pub(super) struct Step<'a> {
     pub(super) server: NodeId,
     /// For each field, whether it is part of an entity's movement.
     pub(super) is_motion: &'a [bool],
+    /// For each row, whether it is left out of every run.
+    pub(super) is_far: &'a [bool],
 }
 
 /// What one run of the step does besides movement.
@@ -65,7 +67,7 @@ impl Changes {
 }
 
 impl Step<'_> {
-    /// `writes` are those of the step on the whole store.
+    /// `writes` are those of the step on all entities that are not far.
     pub(super) fn split(&self, writes: &[Write]) -> StepSplit {
         let whole = self.changes(writes);
         let (own, foreign): (Entities, Entities) = whole.of_entities.keys().partition(|id| self.is_own(**id));
@@ -145,7 +147,11 @@ impl Step<'_> {
     }
 
     fn run_without(&self, hidden: &Entities) -> Changes {
-        self.changes(&self.store.evaluate_without(self.turn, hidden).writes)
+        let mut is_hidden = self.is_far.to_vec();
+        for row in hidden.iter().filter_map(|id| self.store.row(*id)) {
+            is_hidden[row] = true;
+        }
+        self.changes(&self.store.evaluate_without(self.turn, &is_hidden).writes)
     }
 
     fn changes(&self, writes: &[Write]) -> Changes {
