@@ -1,11 +1,11 @@
 //! Sites add delay, limited capacity adds queueing, and a gateway forwards only what a player may send.
 
-use plugsync::model::{NodeId, Seed, Time};
+use plugsync::model::{DVec3, NodeId, Seed, Time, Writes};
 use plugsync::runtime::*;
 use plugsync_testbed::{Simulation, SimulationOptions};
 
 use crate::support::{
-    Cluster, Game, Lan, LanMessage, Measured, SECRETS, STRAIGHT, Sandbox, assert_near, client, network,
+    Cluster, Game, Lan, LanMessage, Measured, SECRETS, STRAIGHT, Sandbox, assert_near, client, network, script,
 };
 
 const ONE: &str = r#""gateway": Workspace(gateway: true),"#;
@@ -188,4 +188,73 @@ fn a_player_in_such_a_crowd_who_falls_silent_is_still_dropped_at_the_time_out() 
         simulation.node(simulation.host()).unwrap().has_peer(NodeId::new(player, 0))
     };
     assert!(is_known_at(4.6) && !is_known_at(5.1));
+}
+
+#[test]
+fn such_a_crowd_is_not_taken_for_silent_at_either_end() {
+    let mut simulation = idle_crowd(200);
+    for step in 40..140 {
+        simulation.run_until(Time::from_secs(f64::from(step) / 10.0)).unwrap();
+        assert_no_peer_was_just_silent(&mut simulation);
+    }
+}
+
+#[test]
+fn players_who_rest_and_change_servers_on_a_perfect_network_are_never_taken_for_silent() {
+    let walker = script(|mut actor, store| async move {
+        let mut writes = Writes::new();
+        let (entity, mut walked) = (actor.spawn(&mut writes), 0.0);
+        loop {
+            if actor.frame().await.secs() % 7.3 < 4.0 {
+                walked += 0.02;
+                writes.move_to(entity, DVec3::new(150.0 + 140.0 * f64::sin(walked), 50.0, 0.0), DVec3::ZERO);
+                actor.write(store, &mut writes).await?;
+            }
+        }
+    });
+    let game = Game {
+        server: "Viewer",
+        client: &walker,
+        client_hz: 20.0,
+        interval_ms: 50.0,
+        ownership: "Spawner",
+        attributes: "placement: Cluster(zones: Zones(area: (300, 100), columns: 3)), interest: Interest(radius: 10)",
+        ..Game::default()
+    };
+    let plan = Cluster { workspaces: ONE, ..Cluster::of(3, game) }.plan();
+    let mut simulation = Simulation::start(plan, network("Constant(ms: 20)"), Seed::new(1), None).unwrap();
+    for step in 1..1200 {
+        simulation.run_until(Time::from_secs(f64::from(step) / 10.0)).unwrap();
+        assert_no_peer_was_just_silent(&mut simulation);
+    }
+}
+
+#[test]
+fn a_further_server_sees_the_silence_of_a_player_that_it_sends_to() {
+    let game = Game { clients: 1, attributes: "placement: Cluster", ..Game::default() };
+    let plan = Cluster { workspaces: ONE, ..Cluster::of(2, game) }.plan();
+    let mut simulation = Simulation::start(plan, network("Constant(ms: 20)"), Seed::new(1), None).unwrap();
+    let host = simulation.host();
+    let server = simulation.standings().into_iter().map(|(_, it)| it.node).find(|node| *node != host).unwrap();
+    simulation.drain(host.workspace()).unwrap();
+    simulation.run_until(Time::from_secs(5.0)).unwrap();
+    simulation.crash(client(0));
+    simulation.run_until(Time::from_secs(8.0)).unwrap();
+    let player = peers(&mut simulation, server).into_iter().find(|peer| peer.node.workspace() == client(0)).unwrap();
+    // The silence has lasted 3 s, which is known to within one ping interval.
+    assert!((2.4..=3.6).contains(&player.silence.unwrap().secs()), "{player:?}");
+}
+
+fn peers(simulation: &mut Simulation<'_>, node: NodeId) -> Vec<PeerFigures> {
+    simulation.with_session(node, |session, _, _| session.peers()).unwrap().unwrap()
+}
+
+#[track_caller]
+fn assert_no_peer_was_just_silent(simulation: &mut Simulation<'_>) {
+    for node in Vec::from_iter(simulation.nodes().map(|node| node.id())) {
+        for peer in peers(simulation, node) {
+            let just_ended = peer.past_silence.filter(|(_, ago)| ago.secs() < 1.0);
+            assert_eq!((peer.silence, just_ended), (None, None), "{:?} at {node:?}", peer.node);
+        }
+    }
 }

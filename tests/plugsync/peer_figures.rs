@@ -1,8 +1,8 @@
 //! Both ends of a connection see its loss, jitter and silences, whichever direction has them.
 
-use plugsync::model::Time;
+use plugsync::model::{Actor, CallError, DVec3, StoreHandle, Time, Writes};
 
-use crate::support::{Game, Lan, assert_near};
+use crate::support::{Game, Lan, assert_near, script};
 
 /// A host and one guest, who each send a hundred datagrams a second.
 fn busy(on: &str) -> Lan {
@@ -93,4 +93,27 @@ fn a_silence_in_either_direction_is_remembered_at_both_ends_for_a_minute() {
         }
         assert_eq!(remembered_at(10.0 + length_s + 61.0), [None; 2]);
     }
+}
+
+/// Moves an entity in these tenths of a second, out of every 7.3 s.
+async fn move_at_times<const FROM: u32, const TO: u32>(mut actor: Actor, store: StoreHandle) -> Result<(), CallError> {
+    let mut writes = Writes::new();
+    let entity = actor.spawn(&mut writes);
+    loop {
+        let seconds = actor.frame().await.secs();
+        if (FROM..TO).contains(&((seconds * 10.0) as u32 % 73)) {
+            writes.move_to(entity, DVec3::X * seconds, DVec3::ZERO);
+            actor.write(store, &mut writes).await?;
+        }
+    }
+}
+
+#[test]
+fn the_rarer_pings_of_an_idle_connection_are_no_silence_when_it_becomes_busy() {
+    let (client, server) = (script(move_at_times::<0, 20>), script(move_at_times::<60, 73>));
+    let game = Game { client: &client, server: &server, ownership: "Spawner", interval_ms: 20.0, ..Game::default() };
+    let mut lan = Lan::new(&Game { client_hz: 50.0, ..game }, "Constant(ms: 20)");
+    lan.join();
+    lan.run_until(60.0);
+    assert_eq!([0, 1].map(|machine| lan.machines[machine].session.peers()[0].past_silence), [None; 2]);
 }

@@ -95,6 +95,8 @@ pub(super) struct LinkStats {
     rates_updated: (Time, [u64; 2]),
     last_received: Time,
     last_report: Time,
+    /// The peer had no reason to send before this, so no silence starts earlier.
+    expected_since: Time,
     /// The length of the last silence in what was received, and when it ended.
     past_silence: Option<(Time, Time)>,
     /// The round trips of a client's last pings, oldest first.
@@ -119,6 +121,7 @@ impl LinkStats {
             rates_updated: (now, [0; 2]),
             last_received: now,
             last_report: now,
+            expected_since: now,
             past_silence: None,
             pings: VecDeque::new(),
             pongs: 0,
@@ -144,7 +147,8 @@ impl LinkStats {
     pub(super) fn count_received(&mut self, delivery: Delivery, bytes: usize, now: Time, ping_pause: Time) {
         self.bytes[1] += bytes as u64;
         self.datagrams[1] += u64::from(delivery == Delivery::Datagram);
-        let gap = now - std::mem::replace(&mut self.last_received, now);
+        let gap = self.gap_since(self.last_received, now);
+        self.last_received = now;
         // Until the first report there are no pings, so a gap says nothing about the link.
         if gap > ping_pause
             && let Some((first, last)) = self.counts.front().zip(self.counts.back())
@@ -157,11 +161,29 @@ impl LinkStats {
         }
     }
 
+    /// Leaves the time before `start` out of any silence.
+    #[inline]
+    pub(super) fn expect_from(&mut self, start: Time) {
+        self.expected_since = self.expected_since.max(start);
+    }
+
+    /// How much of the time since `start` the peer was expected to send in.
+    #[inline]
+    fn gap_since(&self, start: Time, now: Time) -> Time {
+        now - start.max(self.expected_since)
+    }
+
+    /// When the peer's last ping or pong arrived.
+    #[inline]
+    pub(super) fn last_report(&self) -> Time {
+        self.last_report
+    }
+
     pub(super) fn report(&self, now: Time) -> LinkReport {
         LinkReport {
             datagrams_sent: self.datagrams[0],
             loss: self.loss().map(|share| (share * f64::from(u16::MAX)).round() as u16),
-            quiet_ms: (now - self.last_received).ms() as u32,
+            quiet_ms: self.gap_since(self.last_received, now).ms() as u32,
             past_silence_ms: self.own_past_silence(now).map(|(length, ago)| (length.ms() as u32, ago.ms() as u32)),
         }
     }
@@ -249,9 +271,10 @@ impl LinkStats {
     }
 
     fn silence(&self, now: Time, ping_pause: Time) -> Option<Time> {
-        let quiet = (now - self.last_received).max(Time::from_ms(self.peer_report.quiet_ms.into()));
+        let quiet = self.gap_since(self.last_received, now).max(Time::from_ms(self.peer_report.quiet_ms.into()));
         let longer_than = |pauses: f64, gap: Time| (gap.secs() > pauses * ping_pause.secs()).then_some(gap);
-        longer_than(PAUSES_UNTIL_SILENT, quiet).or(longer_than(PAUSES_UNTIL_UNANSWERED, now - self.last_report))
+        longer_than(PAUSES_UNTIL_SILENT, quiet)
+            .or(longer_than(PAUSES_UNTIL_UNANSWERED, self.gap_since(self.last_report, now)))
     }
 
     fn own_past_silence(&self, now: Time) -> Option<(Time, Time)> {

@@ -98,7 +98,7 @@ impl OutputQueue {
         far_end: Option<NodeId>,
         message: &[u8],
     ) {
-        peer.last_message = self.now;
+        peer.on_message(self.now);
         if delivery == Delivery::Datagram {
             peer.last_datagram = self.now;
             if peer.heartbeat.is_some() && HEARTBEAT_BYTES + DATA_HEADER_BYTES + message.len() <= MAX_PACKET_BYTES {
@@ -120,7 +120,7 @@ impl OutputQueue {
         let Some((heartbeat, _)) = peer.heartbeat.take() else { return };
         // A report counts the datagrams before its own, so it must start one.
         peer.open_packet = None;
-        let (now, report) = (self.now, peer.stats.report(self.now));
+        let (now, report) = (self.now, peer.report(self.now));
         let frame = match heartbeat {
             Heartbeat::Ping => Frame::Ping { sent: now, round_trip: peer.stats.round_trip(), report },
             Heartbeat::Pong { asked, shared, pause } => {

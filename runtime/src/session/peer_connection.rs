@@ -1,14 +1,14 @@
 //! The state that either end keeps for one connection.
 
 use plugsync_cccm::Delivery;
-use plugsync_workspace_model::Time;
+use plugsync_workspace_model::{NodeId, Time};
 
 use super::events::{ChannelBinding, Connection};
 use super::feedback::{FeedbackReader, FeedbackWriter};
 use super::fragments::Reassembly;
 use super::frame::{MAX_PACKET_BYTES, MAX_TUNNEL_HEADER_BYTES, PacketReader};
-use super::link_stats::{LinkReport, LinkStats};
-use crate::clock::idle_pause;
+use super::link_stats::{LinkReport, LinkStats, PeerFigures};
+use crate::clock::{USUAL_PAUSE, idle_pause};
 use crate::link_budget::LinkCapacity;
 
 /// A connection is idle once neither end has sent a message of the game for this long.
@@ -37,6 +37,16 @@ pub(super) enum Heartbeat {
     },
 }
 
+/// How long pings go on after the game's last message. Once they have stopped, a quiet peer is not a silent one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pings {
+    Always,
+    /// Between a player and a further server of a cluster.
+    UntilAnswered,
+    /// Between the host and a player in a crowd, who then pings its gateway instead.
+    UntilIdle,
+}
+
 pub(super) struct PeerConnection {
     pub(super) connection: Connection,
     pub(super) tunnel: Option<Tunnel>,
@@ -45,6 +55,7 @@ pub(super) struct PeerConnection {
     pub(super) stats: LinkStats,
     pub(super) incoming: FeedbackWriter,
     pub(super) outgoing: FeedbackReader,
+    pub(super) pings: Pings,
     /// The heartbeat that waits for a datagram, and when it must go alone.
     pub(super) heartbeat: Option<(Heartbeat, Time)>,
     /// The number of the last packet for the peer, if more frames may join it.
@@ -66,6 +77,7 @@ impl PeerConnection {
             stats: LinkStats::new(now),
             incoming: FeedbackWriter::new(now),
             outgoing: FeedbackReader::default(),
+            pings: Pings::Always,
             heartbeat: None,
             open_packet: None,
             last_received: now,
@@ -80,6 +92,7 @@ impl PeerConnection {
         self.last_received = now;
         // A tunnel's packets take up this link, but are counted on the player's connection.
         if !packet.is_tunnelled() {
+            self.excuse_quiet(now);
             self.stats.count_received(packet.delivery(), bytes, now, self.ping_pause(pause, timeout, now));
         }
         if packet.delivery() == Delivery::Reliable {
@@ -90,6 +103,44 @@ impl PeerConnection {
             packet.delivery() == Delivery::Datagram && bytes > MAX_PACKET_BYTES + MAX_TUNNEL_HEADER_BYTES;
         let stamp = packet.stamp().filter(|_| !is_oversized);
         self.incoming.estimator.on_packet(stamp, bytes, now, self.stats.least_round_trip());
+    }
+
+    /// Notes that a message of the game is sent, or has arrived.
+    #[inline]
+    pub(super) fn on_message(&mut self, now: Time) {
+        if self.is_idle(now) {
+            // The pings so far were up to this much further apart than those from now on.
+            self.stats.expect_from(now.min(self.last_received + USUAL_PAUSE));
+        }
+        self.excuse_quiet(now);
+        self.last_message = now;
+    }
+
+    #[inline]
+    fn excuse_quiet(&mut self, now: Time) {
+        if self.have_pings_stopped(now) {
+            self.stats.expect_from(now);
+        }
+    }
+
+    #[inline]
+    pub(super) fn have_pings_stopped(&self, now: Time) -> bool {
+        match self.pings {
+            Pings::Always => false,
+            Pings::UntilAnswered => self.stats.last_report() > self.last_message,
+            Pings::UntilIdle => self.is_idle(now),
+        }
+    }
+
+    /// `pause` is the usual one between pings.
+    pub(super) fn figures(&self, node: NodeId, pause: Time, timeout: Time, now: Time) -> PeerFigures {
+        let figures = self.stats.figures(node, now, self.ping_pause(pause, timeout, now));
+        PeerFigures { silence: figures.silence.filter(|_| !self.have_pings_stopped(now)), ..figures }
+    }
+
+    pub(super) fn report(&mut self, now: Time) -> LinkReport {
+        self.excuse_quiet(now);
+        self.stats.report(now)
     }
 
     pub(super) fn on_report(&mut self, report: LinkReport, now: Time) {

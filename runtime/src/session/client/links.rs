@@ -25,7 +25,7 @@ use crate::session::host::ping_pause;
 use crate::session::link_stats::PeerFigures;
 use crate::session::options::Secret;
 use crate::session::output_queue::OutputQueue;
-use crate::session::peer_connection::{PeerConnection, Tunnel};
+use crate::session::peer_connection::{PeerConnection, Pings, Tunnel};
 use connections::Connections;
 use link::Link;
 
@@ -189,7 +189,7 @@ impl DirectLinks {
         let (carrier, Some(id)) = key else { return links.get_mut(&key).map(Box::as_mut) };
         Some(links.entry(key).or_insert_with(|| {
             let mut peer = PeerConnection::new(carrier, now);
-            peer.tunnel = Some(Tunnel { carrier, id });
+            (peer.tunnel, peer.pings) = (Some(Tunnel { carrier, id }), Pings::UntilAnswered);
             Box::new(Link::new(peer))
         }))
     }
@@ -324,13 +324,13 @@ impl DirectLinks {
     }
 
     /// The figures of the links that are in use.
-    pub(super) fn figures(&self, now: Time, pause: Time) -> impl Iterator<Item = PeerFigures> {
+    pub(super) fn figures(&self, pause: Time, timeout: Time, now: Time) -> impl Iterator<Item = PeerFigures> {
         self.links.iter().filter_map(move |(key, link)| {
             let node = match key {
                 (connection, None) => self.node_at(*connection)?,
                 _ => *self.peers.get(key).filter(|_| !link.peer.is_idle(now))?,
             };
-            Some(link.peer.stats.figures(node, now, pause))
+            Some(link.peer.figures(node, pause, timeout, now))
         })
     }
 }

@@ -17,7 +17,7 @@ use crate::session::frame::{Frame, GATEWAY_TUNNEL, PacketReader, TunnelEvent, ch
 use crate::session::host::max_ping_pause;
 use crate::session::options::Limits;
 use crate::session::output_queue::InputContext;
-use crate::session::peer_connection::Tunnel;
+use crate::session::peer_connection::{Pings, Tunnel};
 use crate::session::plan_transfer::EncodedPlan;
 use crate::session::player_key::{KeyProof, ProofContext};
 use crate::{Fault, Node, Visit};
@@ -86,7 +86,7 @@ impl ClientSession {
         self.links.versions.has_part_of_next |= frame.is_news();
         match (frame, &self.assignment, self.local.is_started()) {
             (Frame::Data { far_end }, Some(assignment), true) => {
-                server.last_message = cx.now;
+                server.on_message(cx.now);
                 self.deliver(far_end.unwrap_or(assignment.host), payload, cx)?
             }
             // A datagram can overtake the `Start` frame.
@@ -160,7 +160,9 @@ impl ClientSession {
                 server.on_report(report, cx.now);
                 server.stats.on_round_trip(cx.now - asked);
                 self.host_pings.on_pong(asked, pause);
-                self.clock.set_pause(pause.min(max_ping_pause(self.timeout)));
+                let longest = max_ping_pause(self.timeout);
+                server.pings = if pause > longest { Pings::UntilIdle } else { Pings::Always };
+                self.clock.set_pause(pause.min(longest));
                 self.clock.on_pong(asked, shared, cx.now);
                 self.send_ready_once_synchronized(cx);
             }

@@ -3,7 +3,7 @@
 use plugsync_workspace_model::Time;
 
 use crate::clock::{USUAL_PAUSE, idle_pause};
-use crate::session::peer_connection::PeerConnection;
+use crate::session::peer_connection::{PeerConnection, Pings};
 
 /// The pause between pings is at least this for each client, so that heartbeats never cost more than the game.
 const PAUSE_PER_CLIENT: Time = Time::from_ms(2.0);
@@ -48,20 +48,11 @@ pub(super) struct ReadCheck {
     reporting_since: Time,
     /// Whether that feedback showed that the client has something to read, and has not read it.
     is_stuck: bool,
-    /// Whether the client has been told to ping its gateway instead, which then finds out if it falls silent.
-    pub(super) is_left_to_gateway: bool,
 }
 
 impl ReadCheck {
     pub(super) fn new(now: Time) -> Self {
-        Self {
-            since: now,
-            challenged: now,
-            last_feedback: now,
-            reporting_since: now,
-            is_stuck: false,
-            is_left_to_gateway: false,
-        }
+        Self { since: now, challenged: now, last_feedback: now, reporting_since: now, is_stuck: false }
     }
 
     /// Returns whether the client is due something to read, so that its next feedback shows whether it does.
@@ -90,7 +81,8 @@ impl ReadCheck {
     pub(super) fn silence(&self, peer: &PeerConnection, pause: Time, timeout: Time, now: Time) -> Time {
         let one_way = Time::from_nanos(peer.stats.least_round_trip().nanos() / 2).min(pause);
         let silent_since = match peer.outgoing.waiting_since() {
-            _ if !self.is_left_to_gateway => peer.last_received,
+            _ if peer.pings == Pings::Always => peer.last_received,
+            // The client's gateway finds out if it falls silent.
             unread_since => unread_since.unwrap_or(now).max(peer.last_received),
         };
         let quiet = now - silent_since + one_way;

@@ -14,7 +14,7 @@ use crate::session::events::{ChannelBinding, Connection, Notice, REPLACED};
 use crate::session::frame::{Frame, JoinRequest, PacketReader, TunnelEvent, sanitize};
 use crate::session::messages::BURST;
 use crate::session::output_queue::InputContext;
-use crate::session::peer_connection::{Heartbeat, Tunnel};
+use crate::session::peer_connection::{Heartbeat, Pings, Tunnel};
 use crate::{Fault, Node, Observation, Packet};
 
 impl HostSession {
@@ -95,7 +95,7 @@ impl HostSession {
         let Some(client) = self.clients.get_mut(connection) else { return Ok(()) };
         let is_gateway = |node: NodeId| self.plan.get().gateways() == Some(node.workspace().index);
         if let Frame::Data { .. } = frame {
-            client.peer.last_message = cx.now;
+            client.peer.on_message(cx.now);
         }
         match (frame, client.state, client.node()) {
             (Frame::Data { far_end: None }, ClientState::Started, Some(from)) => {
@@ -146,7 +146,7 @@ impl HostSession {
                 client.peer.stats.adopt_round_trip(round_trip);
                 let longer = pause_behind_gateway
                     .filter(|_| client.peer.tunnel.is_some() && client.state == ClientState::Started);
-                client.read_check.is_left_to_gateway = longer.is_some();
+                client.peer.pings = if longer.is_some() { Pings::UntilIdle } else { Pings::Always };
                 let pong = Heartbeat::Pong {
                     asked: sent - cx.now,
                     shared: shared_now - cx.now,
@@ -159,8 +159,7 @@ impl HostSession {
                 if client.peer.outgoing.on_feedback(feedback, cx.now) {
                     client.read_check.on_feedback(&client.peer, pause, timeout, cx.now);
                     // A challenge would have the client ping the host again.
-                    let is_spared = client.read_check.is_left_to_gateway && client.peer.is_idle(cx.now);
-                    if !is_spared
+                    if !client.peer.have_pings_stopped(cx.now)
                         && client.read_check.challenge(pause, timeout, cx.now)
                         && client.peer.outgoing.unread() == 0
                     {

@@ -65,7 +65,7 @@ impl Link {
     ) -> Result<Option<&'a [u8]>, Malformed> {
         match (frame, delivery) {
             (Frame::Data { far_end: None }, Delivery::Datagram) => {
-                self.peer.last_message = now;
+                self.peer.on_message(now);
                 return Ok(Some(payload));
             }
             (Frame::Data { far_end: None }, Delivery::Reliable) => self.enqueue(payload, now),
@@ -100,7 +100,7 @@ impl Link {
     }
 
     fn enqueue(&mut self, message: &[u8], now: Time) {
-        self.peer.last_message = now;
+        self.peer.on_message(now);
         self.waiting_cost += cost(message);
         self.waiting.push_back(WaitingMessage { version: self.received_version, arrived: now, bytes: message.into() });
     }
