@@ -207,7 +207,7 @@ fn players_who_rest_and_change_servers_on_a_perfect_network_are_never_taken_for_
         loop {
             if actor.frame().await.secs() % 7.3 < 4.0 {
                 walked += 0.02;
-                writes.move_to(entity, DVec3::new(150.0 + 140.0 * f64::sin(walked), 50.0, 0.0), DVec3::ZERO);
+                writes.move_to(entity, DVec3::new(150.0 + 140.0 * libm::sin(walked), 50.0, 0.0), DVec3::ZERO);
                 actor.write(store, &mut writes).await?;
             }
         }
