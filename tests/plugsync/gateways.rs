@@ -5,7 +5,7 @@ use plugsync::runtime::*;
 use plugsync_testbed::{Simulation, SimulationOptions};
 
 use crate::support::{
-    Cluster, Game, Lan, LanMessage, Measured, SECRETS, STRAIGHT, Sandbox, assert_near, client, network, script,
+    Cluster, Game, Lan, LanMessage, Measured, SECRETS, STRAIGHT, Sandbox, assert_near, client, network, script, server,
 };
 
 const ONE: &str = r#""gateway": Workspace(gateway: true),"#;
@@ -234,15 +234,31 @@ fn a_further_server_sees_the_silence_of_a_player_that_it_sends_to() {
     let game = Game { clients: 1, attributes: "placement: Cluster", ..Game::default() };
     let plan = Cluster { workspaces: ONE, ..Cluster::of(2, game) }.plan();
     let mut simulation = Simulation::start(plan, network("Constant(ms: 20)"), Seed::new(1), None).unwrap();
-    let host = simulation.host();
-    let server = simulation.standings().into_iter().map(|(_, it)| it.node).find(|node| *node != host).unwrap();
-    simulation.drain(host.workspace()).unwrap();
+    simulation.drain(server(0)).unwrap();
     simulation.run_until(Time::from_secs(5.0)).unwrap();
     simulation.crash(client(0));
     simulation.run_until(Time::from_secs(8.0)).unwrap();
-    let player = peers(&mut simulation, server).into_iter().find(|peer| peer.node.workspace() == client(0)).unwrap();
+    let player = peers(&mut simulation, NodeId::new(server(1), 0))
+        .into_iter()
+        .find(|peer| peer.node.workspace() == client(0))
+        .unwrap();
     // The silence has lasted 3 s, which is known to within one ping interval.
     assert!((2.4..=3.6).contains(&player.silence.unwrap().secs()), "{player:?}");
+}
+
+#[test]
+fn a_link_that_carries_only_pings_is_silent_after_two_and_a_half_of_them() {
+    let game = Game { clients: 1, attributes: "placement: Cluster", ..Game::default() };
+    let plan = Cluster { workspaces: ONE, ..Cluster::of(2, game) }.plan();
+    let gateways = plan.gateways().unwrap();
+    let mut simulation = Simulation::start(plan, network("Constant(ms: 20)"), Seed::new(1), None).unwrap();
+    simulation.run_until(Time::from_secs(5.0)).unwrap();
+    let gateway = simulation.running().find(|workspace| workspace.index == gateways).unwrap();
+    simulation.crash(gateway);
+    simulation.run_until(Time::from_secs(6.6)).unwrap();
+    let links = peers(&mut simulation, NodeId::new(server(1), 0));
+    let link = links.iter().find(|peer| peer.node.workspace() == gateway).unwrap();
+    assert!(link.silence.is_some(), "{link:?}");
 }
 
 fn peers(simulation: &mut Simulation<'_>, node: NodeId) -> Vec<PeerFigures> {

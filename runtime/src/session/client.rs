@@ -148,8 +148,8 @@ impl ClientSession {
 
     pub(super) fn peers(&self, now: Time) -> Vec<PeerFigures> {
         let (Some(server), Some(assignment)) = (&self.server, &self.assignment) else { return Vec::new() };
-        let host = server.figures(assignment.host, self.clock.pause(), self.timeout, now);
-        [host].into_iter().chain(self.links.figures(self.clock.pause(), self.timeout, now)).collect()
+        let host = server.figures(assignment.host, now, server.ping_pause(self.clock.pause(), self.timeout, now));
+        [host].into_iter().chain(self.links.figures(now, self.clock.pause())).collect()
     }
 
     #[inline]

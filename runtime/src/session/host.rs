@@ -131,8 +131,8 @@ impl HostSession {
     }
 
     pub(super) fn peers(&self, now: Time) -> Vec<PeerFigures> {
-        let (pause, timeout) = (self.clients.ping_pause(), self.clients.timeout());
-        self.clients.iter().filter_map(|it| Some(it.peer.figures(it.node()?, pause, timeout, now))).collect()
+        let pause = |peer: &PeerConnection| peer.ping_pause(self.clients.ping_pause(), self.clients.timeout(), now);
+        self.clients.iter().filter_map(|it| Some(it.peer.figures(it.node()?, now, pause(&it.peer)))).collect()
     }
 
     pub(super) fn standings(&self) -> Vec<(usize, Standing)> {

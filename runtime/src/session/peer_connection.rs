@@ -132,9 +132,8 @@ impl PeerConnection {
         }
     }
 
-    /// `pause` is the usual one between pings.
-    pub(super) fn figures(&self, node: NodeId, pause: Time, timeout: Time, now: Time) -> PeerFigures {
-        let figures = self.stats.figures(node, now, self.ping_pause(pause, timeout, now));
+    pub(super) fn figures(&self, node: NodeId, now: Time, ping_pause: Time) -> PeerFigures {
+        let figures = self.stats.figures(node, now, ping_pause);
         PeerFigures { silence: figures.silence.filter(|_| !self.have_pings_stopped(now)), ..figures }
     }
 

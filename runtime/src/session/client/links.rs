@@ -324,13 +324,13 @@ impl DirectLinks {
     }
 
     /// The figures of the links that are in use.
-    pub(super) fn figures(&self, pause: Time, timeout: Time, now: Time) -> impl Iterator<Item = PeerFigures> {
+    pub(super) fn figures(&self, now: Time, pause: Time) -> impl Iterator<Item = PeerFigures> {
         self.links.iter().filter_map(move |(key, link)| {
             let node = match key {
                 (connection, None) => self.node_at(*connection)?,
                 _ => *self.peers.get(key).filter(|_| !link.peer.is_idle(now))?,
             };
-            Some(link.peer.figures(node, pause, timeout, now))
+            Some(link.peer.figures(node, now, pause))
         })
     }
 }
