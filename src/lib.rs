@@ -160,7 +160,7 @@ pub mod cluster {
 /// What a strategy of persistence implements, and where a server keeps its world.
 pub mod persistence {
     pub use plugsync_persistence::{
-        Batch, Difference, Disk, Key, Outline, Persistence, Record, Saved, SavedStore, StoreOutline,
+        Batch, Difference, Disk, Key, Outline, Persistence, ReadBack, Record, Saved, SavedStore, StoreOutline,
     };
     #[cfg(feature = "storage")]
     pub use plugsync_storage::WorldFile;

@@ -1,7 +1,9 @@
 //! What a node does on a replica's behalf.
 
+use std::collections::BTreeSet;
+
 use plugsync_workspace_model::{
-    CallError, Effect, EntityId, NodeId, ReadSet, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write,
+    CallError, Effect, EntityId, NodeId, ReadSet, Store, Tick, Time, Turn, Verdict, View, WorkspaceId, Write,
 };
 
 use crate::wire::Message;
@@ -52,13 +54,22 @@ pub enum ReplicaEvent<'a> {
     },
 }
 
-/// A change that another master has committed.
-#[derive(Debug, Clone, Copy)]
-pub enum Replicated {
-    /// An entity has been spawned, written or despawned.
-    Entity(EntityId),
-    /// The rules have handled a player's departure.
-    Departure(WorkspaceId),
+/// What the server that saves a cluster's store asks of the disk.
+#[derive(Debug)]
+pub enum DiskRequest<'a> {
+    /// Save some changes of one server's, atomically and after all earlier ones.
+    Save {
+        /// The entities to write.
+        entities: &'a View,
+        /// The entities to remove.
+        gone: &'a [EntityId],
+        /// Whether the changes have already waited for the strategy's pause.
+        are_due: bool,
+    },
+    /// Save that the rules have handled a player's departure.
+    SaveDeparture(WorkspaceId),
+    /// Pass the stored entities but these to [`Replica::restore`](crate::Replica::restore). Reads are answered in order.
+    ReadBack(BTreeSet<EntityId>),
 }
 
 /// What to do with a turn that is due.
@@ -134,8 +145,8 @@ pub trait Committer {
     }
     /// Records writes that have taken effect at their entities' master.
     fn record_writes(&mut self, writes: &[Write]);
-    /// Records what a server of a cluster has learned from another, for the stored world.
-    fn record_replicated(&mut self, change: Replicated);
+    /// Passes a request to the disk, if this node has it.
+    fn ask_disk(&mut self, request: DiskRequest<'_>);
     /// Records a turn that has taken effect at the authority. `is_adopted` marks an effect computed elsewhere.
     fn record_turn(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store);
     /// Records the predicted or final verdict on one of this workspace's operations, as reads now show it.

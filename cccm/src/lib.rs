@@ -40,8 +40,8 @@ pub use context::{Context, Played};
 pub use follower::{Follower, Update};
 pub use following::{Following, last_written};
 pub use host::{
-    Breakdown, Committer, Delivery, EventScheduler, Host, Messenger, OperationTable, ProbeReporter, ReplicaEvent,
-    Replicated, TurnDecision, VerdictHistory,
+    Breakdown, Committer, Delivery, DiskRequest, EventScheduler, Host, Messenger, OperationTable, ProbeReporter,
+    ReplicaEvent, TurnDecision, VerdictHistory,
 };
 pub use ids::{CallId, Timer};
 pub use lifetimes::{Lifetimes, RecentStates};

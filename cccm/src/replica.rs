@@ -84,6 +84,17 @@ pub trait Replica {
     #[doc(hidden)]
     fn watch_whole_world(&mut self, _now: Time) {}
 
+    /// At the server that saves a cluster's store, has all servers send what is unsaved, from now on. Returns whether they
+    /// have.
+    #[doc(hidden)]
+    fn gather_unsaved(&mut self, _cx: &mut Context<'_>) -> bool {
+        true
+    }
+
+    /// Takes the answer to a [`DiskRequest::ReadBack`](crate::DiskRequest::ReadBack).
+    #[doc(hidden)]
+    fn restore(&mut self, _stored: &View, _cx: &mut Context<'_>) {}
+
     /// Where there are several masters, replaces the module that this replica wraps with that of `epoch`. All timers
     /// have been cancelled.
     #[doc(hidden)]

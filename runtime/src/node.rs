@@ -365,6 +365,35 @@ impl Node {
         self.finish_event(io)
     }
 
+    /// Gives a cluster's store the entities that its server has asked the disk for.
+    pub(crate) fn restore(
+        &mut self,
+        now: Time,
+        (store, entities): (ComponentId, &View),
+        outbox: &mut Outbox,
+        probe: Option<&mut (dyn Probe + '_)>,
+    ) -> Result<(), Fault> {
+        let io = &mut NodeIo { now, node: self.id(), outbox, probe };
+        let copy = self.copies.of_component(store).ok_or(Fault::NotInPlan)?.index();
+        self.copies[copy].with_replica(&mut self.events, io, |replica, cx| replica.restore(entities, cx));
+        self.finish_event(io)
+    }
+
+    /// Has the servers of each cluster that is saved here send all that is unsaved. Returns whether they have.
+    pub(crate) fn gather_unsaved(
+        &mut self,
+        now: Time,
+        outbox: &mut Outbox,
+        probe: Option<&mut (dyn Probe + '_)>,
+    ) -> Result<bool, Fault> {
+        let io = &mut NodeIo { now, node: self.id(), outbox, probe };
+        let mut has_all = true;
+        for copy in 0..self.copies.iter().count() {
+            has_all &= self.copies[copy].with_replica(&mut self.events, io, |replica, cx| replica.gather_unsaved(cx));
+        }
+        self.finish_event(io).map(|()| has_all)
+    }
+
     /// Produces records of everything unsaved, whatever the strategies say. This is the last transaction, so the driver
     /// need not call [`saved`](Self::saved) for it.
     pub(crate) fn save_all(&mut self, now: Time, outbox: &mut Outbox) {

@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use plugsync_cccm::Delivery;
-use plugsync_persistence::Record;
+use plugsync_persistence::{ReadBack, Record};
 use plugsync_workspace_model::NodeId;
 
 use crate::envelope::Envelope;
@@ -14,6 +14,8 @@ pub struct Outbox {
     bytes: Vec<u8>,
     packets: Vec<OutboxEntry>,
     pub(crate) records: Vec<Record>,
+    /// What the disk is to read once it has written the `records`.
+    pub(crate) read_backs: Vec<ReadBack>,
     /// The last packet's envelope, and the offsets in `bytes` of that packet and of its content. If the next packet is
     /// identical, it shares these bytes.
     last: Option<(Envelope, usize, usize)>,
@@ -58,10 +60,10 @@ impl Outbox {
         std::mem::take(&mut self.records)
     }
 
-    /// Whether there is neither a message nor a record.
+    /// Whether there is neither a message nor work for the disk.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.packets.is_empty() && self.records.is_empty()
+        self.packets.is_empty() && self.records.is_empty() && self.read_backs.is_empty()
     }
 
     /// Removes the messages, and keeps their memory for reuse.

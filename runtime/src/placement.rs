@@ -6,9 +6,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plugsync_cluster::Saving;
+use plugsync_persistence::Persistence;
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, ValidKind};
-use plugsync_workspace_model::{NodeId, Problem, Store, Time};
+use plugsync_workspace_model::{NodeId, PlugIn, Problem, Store, Time};
 
 /// The nodes that `node` depends on. The [`Registry`](crate::Registry) adds a cluster's servers, which come and go.
 pub fn contacts(plan: &Plan, node: NodeId) -> BTreeSet<NodeId> {
@@ -48,14 +49,15 @@ pub(crate) fn message_epoch(plan: &Plan, sync: usize) -> u32 {
     if has_several_masters(plan, sync) { 0 } else { plan.epochs()[sync] }
 }
 
+/// The `persistence` of the store on a sync connector, if that is a cluster's.
+pub(crate) fn cluster_strategy(plan: &Plan, sync: usize) -> Option<&PlugIn<dyn Persistence>> {
+    let architecture = plan.architecture();
+    architecture.persistent.get(&architecture.syncs[sync].authority).filter(|_| has_several_masters(plan, sync))
+}
+
 /// Whether the store on a sync connector is a cluster's, and is saved.
 pub(crate) fn cluster_saving(plan: &Plan, sync: usize) -> Saving {
-    let architecture = plan.architecture();
-    match architecture.persistent.get(&architecture.syncs[sync].authority).filter(|_| has_several_masters(plan, sync)) {
-        Some(strategy) if strategy.is_awaited() => Saving::Awaited,
-        Some(_) => Saving::InBackground,
-        None => Saving::Never,
-    }
+    Saving::by(cluster_strategy(plan, sync))
 }
 
 /// Whether an actor of the authority's workspace calls the store on a sync connector.

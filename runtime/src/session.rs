@@ -170,6 +170,15 @@ impl Session {
         }
     }
 
+    /// At the host of a saved cluster, has the other servers send the movement that is not saved yet. Returns whether they all
+    /// have. Before [`Input::Leave`], run on until it returns `true`, or for a second.
+    pub fn gather_unsaved(&mut self, now: Time) -> bool {
+        match self.at(now, None) {
+            (Side::Host(host), mut cx) => cx.out.ending().is_some() || host.gather_unsaved(&mut cx),
+            _ => true,
+        }
+    }
+
     /// At the host, lifts [`Hosting::least_players`], so that the game starts as soon as its servers are ready.
     #[doc(hidden)]
     pub fn stop_waiting_for_players(&mut self, now: Time, probe: Option<&mut (dyn Probe + '_)>) {

@@ -1,30 +1,36 @@
 //! The disk on which a trial's persistent stores are saved.
 
-use plugsync_persistence::{Record, Saved};
+use plugsync_persistence::{ReadBack, Record, Saved};
 
 #[derive(Default)]
 pub(crate) struct VirtualDisk {
     /// What is durable.
     pub(crate) saved: Saved,
-    /// The transactions that a crash would lose, oldest first, each with its process.
-    pending: Vec<(u32, Vec<Record>)>,
+    /// The jobs that a crash would lose, oldest first, each with its process.
+    pending: Vec<(u32, DiskJob)>,
+}
+
+pub(crate) enum DiskJob {
+    Write(Vec<Record>),
+    ReadBack(ReadBack),
 }
 
 impl VirtualDisk {
-    pub(crate) fn start_write(&mut self, process: u32, records: Vec<Record>) {
-        self.pending.push((process, records));
+    pub(crate) fn start(&mut self, process: u32, job: DiskJob) {
+        self.pending.push((process, job));
     }
 
-    /// Makes a process's oldest transaction durable, unless the process has crashed since.
-    pub(crate) fn finish_write(&mut self, process: u32) {
-        if let Some(oldest) = self.pending.iter().position(|(writer, _)| *writer == process) {
-            for record in self.pending.remove(oldest).1 {
-                self.saved.apply(&record);
-            }
+    /// Ends and returns a process's oldest job, unless the process has crashed since. A transaction is then durable.
+    pub(crate) fn finish(&mut self, process: u32) -> Option<DiskJob> {
+        let oldest = self.pending.iter().position(|(owner, _)| *owner == process)?;
+        let (_, job) = self.pending.remove(oldest);
+        if let DiskJob::Write(records) = &job {
+            records.iter().for_each(|record| self.saved.apply(record));
         }
+        Some(job)
     }
 
-    pub(crate) fn lose_pending_writes(&mut self, process: u32) {
-        self.pending.retain(|(writer, _)| *writer != process);
+    pub(crate) fn lose_pending_jobs(&mut self, process: u32) {
+        self.pending.retain(|(owner, _)| *owner != process);
     }
 }

@@ -9,7 +9,7 @@ use plugsync_runtime::{
 };
 use plugsync_workspace_model::{NodeId, Time};
 
-use crate::disk::VirtualDisk;
+use crate::disk::{DiskJob, VirtualDisk};
 use crate::error::TrialError;
 use crate::event_queue::{Event, EventQueue};
 use crate::messages::Message;
@@ -136,7 +136,7 @@ impl<'p> EventLoop<'p> {
         let Some(index) = self.process_of.get(&id).copied() else { return };
         self.processes[index as usize].has_left = true;
         self.stop(index);
-        self.disk.lose_pending_writes(index);
+        self.disk.lose_pending_jobs(index);
         self.router.stop_sending(self.now, index, &mut self.events);
     }
 
@@ -234,8 +234,7 @@ impl<'p> EventLoop<'p> {
             }
             Some(DueEvent::Arrival { message, .. }) => self.deliver(message),
             Some(DueEvent::DiskWritten { process }) => {
-                self.disk.finish_write(process);
-                self.handle(process, Input::Saved(Ok(())));
+                self.finish_disk_job(process);
                 process
             }
         };
@@ -278,6 +277,23 @@ impl<'p> EventLoop<'p> {
         }
     }
 
+    fn start_disk_job(&mut self, process: u32, job: DiskJob) {
+        let latency = self.topology.deployment(self.processes[process as usize].id).disk;
+        self.disk.start(process, job);
+        self.events.schedule(self.now + latency, Event::DiskWritten { process });
+    }
+
+    fn finish_disk_job(&mut self, process: u32) {
+        match self.disk.finish(process) {
+            Some(DiskJob::Write(_)) => self.handle(process, Input::Saved(Ok(()))),
+            Some(DiskJob::ReadBack(read)) => match self.disk.saved.read_back(&read) {
+                Some(entities) => self.handle(process, Input::ReadBack(read.store, &entities)),
+                None => self.handle(process, Input::Saved(Err("a store that was never saved has been read"))),
+            },
+            None => {}
+        }
+    }
+
     fn carry_out_outputs(&mut self, index: u32) -> Result<(), TrialError> {
         let Some(mut session) = self.processes[index as usize].session.take() else { return Ok(()) };
         let mut last_sent: Option<Rc<Vec<u8>>> = None;
@@ -293,11 +309,8 @@ impl<'p> EventLoop<'p> {
             Output::Close(Connection(connection)) => self.send(index, connection as u32, Delivery::Reliable, None),
             Output::Direct(to, bytes) => self.send_direct(index, to, bytes),
             Output::Dial(server, _) => dials.push(server),
-            Output::Save(records) => {
-                let latency = self.topology.deployment(self.processes[index as usize].id).disk;
-                self.disk.start_write(index, records);
-                self.events.schedule(self.now + latency, Event::DiskWritten { process: index });
-            }
+            Output::Save(records) => self.start_disk_job(index, DiskJob::Write(records)),
+            Output::ReadBack(read) => self.start_disk_job(index, DiskJob::ReadBack(read)),
             Output::Notice(Notice::Seated(_)) => is_admitted = true,
             // A crash or an outage while a client joins is part of the trial, and no refusal.
             Output::Notice(Notice::Parted { node: None, why, is_for_message: true, .. }) => refusal = Some(why),

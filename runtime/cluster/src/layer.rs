@@ -2,8 +2,8 @@
 
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{
-    CommitLog, CommitReader, Committer, Context, Delivery, EventScheduler, Host, Messenger, OperationTable,
-    ProbeReporter, Replicated, Seat, TurnDecision,
+    CommitLog, CommitReader, Committer, Context, Delivery, DiskRequest, EventScheduler, Host, Messenger,
+    OperationTable, ProbeReporter, Seat, TurnDecision,
 };
 use plugsync_workspace_model::{Effect, NodeId, Store, Time, Turn, Verdict, WorkspaceId, Write};
 
@@ -125,7 +125,7 @@ impl<L: ModuleLayer> Committer for LayeredHost<'_, L> {
         self.node.may_return(player)
     }
 
-    fn record_replicated(&mut self, change: Replicated) {
-        self.node.record_replicated(change);
+    fn ask_disk(&mut self, request: DiskRequest<'_>) {
+        self.node.ask_disk(request);
     }
 }

@@ -20,8 +20,9 @@ mod shard_map;
 mod zones;
 
 use plugsync_cccm::{Cccm, Movable, Replica, Seat, start_replica};
+use plugsync_persistence::Persistence;
 use plugsync_workspace_model::architecture::{Masters, Terms};
-use plugsync_workspace_model::{NodeId, Store};
+use plugsync_workspace_model::{NodeId, PlugIn, Store};
 
 pub use allocator::{Standing, ZoneAllocator};
 pub use balancer::{Balancer, Zone};
@@ -33,7 +34,7 @@ use client::ZoneClient;
 use server::ZoneServer;
 use shard_map::ShardLocator;
 
-/// Whether a cluster's store is saved. If so, the authority's node has the disk, and is every other server's backup.
+/// Whether a cluster's store is saved. If so, the authority's node has the disk, and the other servers send it their changes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Saving {
     /// It has no `persistence`.
@@ -46,6 +47,15 @@ pub enum Saving {
 }
 
 impl Saving {
+    /// How a cluster's store with this `persistence` is saved.
+    pub fn by(strategy: Option<&PlugIn<dyn Persistence>>) -> Self {
+        match strategy {
+            Some(strategy) if strategy.is_awaited() => Self::Awaited,
+            Some(_) => Self::InBackground,
+            None => Self::Never,
+        }
+    }
+
     /// The node that saves the store, if any does.
     pub fn disk_node(self, seat: &Seat) -> Option<NodeId> {
         (self != Self::Never).then_some(seat.authority)
@@ -65,15 +75,15 @@ pub fn start(
     (module, epoch): (&dyn Cccm, u32),
     (terms, placement, routing): (&Terms, &Placement, Option<Routing>),
     seat: &Seat,
-    saving: Saving,
+    strategy: Option<&PlugIn<dyn Persistence>>,
     first_state: impl FnOnce() -> Store,
 ) -> Box<dyn Replica> {
     match start_wrapped(module, terms, seat) {
         Some(module) if is_zone_server(terms, seat.authority, seat.node) => {
             let locator = ShardLocator::new(terms, placement, routing.unwrap_or(Routing::Mesh));
-            let first_state = (saving == Saving::Never).then(first_state);
+            let first_state = strategy.is_none().then(first_state);
             let seats = (*seat, seat_of_module(terms, seat));
-            Box::new(ZoneServer::new((module, epoch), terms, seats, locator, saving, first_state))
+            Box::new(ZoneServer::new((module, epoch), terms, seats, locator, strategy, first_state))
         }
         Some(module) => Box::new(ZoneClient::new(module, epoch, terms)),
         None => start_replica(module, terms, seat),

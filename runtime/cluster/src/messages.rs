@@ -34,6 +34,8 @@ pub(crate) enum ClusterMessage {
     Fetch(Vec<EntityClaim>),
     /// Asks for entities beyond the sender's zones and their borders, or no longer does.
     Subscribe(SubscriptionChange),
+    /// The server with the disk is about to stop, and asks for all that is unsaved.
+    GatherUnsaved,
 }
 
 /// A set of entities that a server can subscribe to.

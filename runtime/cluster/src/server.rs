@@ -14,9 +14,7 @@
 //! a second server has confirmed it, so that no crash undoes what a player has seen. Movement is exempt: the next
 //! update would replace it anyway.
 //!
-//! If the store is saved, the node with the disk is every server's backup, and the gate holds a change back from the
-//! other servers too. So that node learns of each change before anything that depends on it, and whatever it holds
-//! between two batches is a world that it can save.
+//! If the store is [saved](saving), the disk is every server's backup, and a failover [restores](restoring) from it.
 
 mod absent_owners;
 mod backups;
@@ -34,11 +32,14 @@ mod peers_by_key;
 mod receiving;
 mod recent;
 mod relevance;
+mod restoring;
+mod saving;
 mod shadows;
 mod state;
 mod step_split;
 mod subscriptions;
 mod transactions;
+mod unsaved;
 mod views;
 
 use std::collections::BTreeSet;
@@ -49,11 +50,11 @@ use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cccm::{
     Answer, Call, CallId, Context, Delivery, Event, Incoming, MasterExchange, Movable, PeerEvent, Replica, Seat, Timer,
 };
+use plugsync_persistence::Persistence;
 use plugsync_workspace_model::architecture::{Masters, Terms};
-use plugsync_workspace_model::{EntityId, Master, NodeId, Operation, States, Store, Time, View, WorkspaceId};
+use plugsync_workspace_model::{EntityId, Master, NodeId, Operation, PlugIn, States, Store, Time, View, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
-use crate::Saving;
 use crate::layer::with_layer;
 use crate::messages::{ClusterMessage, LoadReport};
 use crate::shard_map::ShardLocator;
@@ -98,7 +99,7 @@ impl ZoneServer {
         terms: &Terms,
         (outer_seat, seat): (Seat, Seat),
         locator: ShardLocator,
-        saving: Saving,
+        strategy: Option<&PlugIn<dyn Persistence>>,
         first_state: Option<Store>,
     ) -> Self {
         Self {
@@ -106,7 +107,7 @@ impl ZoneServer {
                 terms,
                 (outer_seat, module_epoch),
                 locator,
-                saving,
+                strategy,
                 module.shadows().share_lifetimes(),
             ),
             module,
@@ -136,6 +137,7 @@ impl ZoneServer {
         self.run_ready_transactions(cx);
         self.state.send_subscriptions(cx);
         self.state.serve_claims(cx);
+        self.state.save_changes(cx);
         self.state.sync_backup(cx);
         if !cx.host().commit_log().is_backlogged() {
             for timer in mem::take(&mut self.paused_timers) {
@@ -157,6 +159,7 @@ impl ZoneServer {
         self.hand_over_misplaced(cx);
         self.serve_clients_with_views(cx);
         self.detect_rests(cx);
+        self.state.save_due_movement(cx);
         self.state.publish(is_checkpoint, cx);
         self.state.lifetimes.borrow_mut().drop_sent(cx.now());
         if is_checkpoint {
@@ -191,6 +194,7 @@ impl ZoneServer {
             ClusterMessage::Confirm(index) => decoder.finish().map(|()| self.state.confirm(from, index, cx)),
             ClusterMessage::Fetch(claims) => decoder.finish().map(|()| self.state.transactions.add_claims(claims)),
             ClusterMessage::Subscribe(change) => decoder.finish().map(|()| self.state.on_subscribe(from, &change, cx)),
+            ClusterMessage::GatherUnsaved => decoder.finish().map(|()| self.state.on_gather_unsaved(cx)),
             _ => Err(Malformed("a message that is not for a peer server")),
         }
     }
@@ -219,6 +223,15 @@ impl Replica for ZoneServer {
 
     fn watch_whole_world(&mut self, now: Time) {
         self.state.watch_whole_world(now);
+    }
+
+    fn gather_unsaved(&mut self, cx: &mut Context<'_>) -> bool {
+        self.state.gather_unsaved(cx)
+    }
+
+    fn restore(&mut self, stored: &View, cx: &mut Context<'_>) {
+        self.on_read_back(stored, cx);
+        self.after_event(cx);
     }
 
     fn begin(&mut self, cx: &mut Context<'_>) {

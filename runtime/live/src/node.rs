@@ -20,7 +20,7 @@ use plugsync_persistence::Outline;
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session};
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
-use tokio::time::{Sleep, sleep_until};
+use tokio::time::{Sleep, sleep_until, timeout};
 
 use crate::time_conversion::{duration, time};
 use crate::{
@@ -28,7 +28,7 @@ use crate::{
     TransportEvent, random_bytes,
 };
 pub use address::public as public_address;
-use disk_writer::DiskWriter;
+use disk_writer::{DiskJob, DiskOutcome, DiskWriter};
 pub use load::Load;
 use load::LoadMeter;
 use notice_logger::NoticeLogger;
@@ -39,6 +39,7 @@ use transports::Transports;
 const MAX_ARRIVALS_AT_ONCE: usize = 2048;
 /// The answers to this many arrivals go to the transport together.
 const ARRIVALS_IN_BATCH: usize = 128;
+const GATHER_WITHIN: Duration = Duration::from_secs(1);
 
 /// One node of a live game. Make it inside a tokio runtime, and then [`wait`](Self::wait) and [`work`](Self::work) in turn.
 pub struct LiveNode {
@@ -54,8 +55,8 @@ pub struct LiveNode {
     clock: LocalClock,
     /// The arrival that ended the last wait, until it is handled.
     arrival: Option<Arrival>,
-    /// The result of a disk write that ended the last wait, until it is handled.
-    saved: Option<Result<(), String>>,
+    /// The result of the disk's job that ended the last wait, until it is handled.
+    disk_outcome: Option<DiskOutcome>,
     disk_writer: Option<DiskWriter>,
     notices: Vec<Notice>,
     logger: NoticeLogger,
@@ -130,7 +131,7 @@ impl LiveNode {
             origin,
             clock,
             arrival: None,
-            saved: None,
+            disk_outcome: None,
             disk_writer: None,
             notices: Vec::new(),
             logger: NoticeLogger::default(),
@@ -221,12 +222,12 @@ impl LiveNode {
     }
 
     fn poll_work(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        if self.arrival.is_some() || self.saved.is_some() || !self.notices.is_empty() {
+        if self.arrival.is_some() || self.disk_outcome.is_some() || !self.notices.is_empty() {
             return Poll::Ready(());
         }
         let Some(due) = self.due().map(tokio::time::Instant::from) else { return Poll::Pending };
         if let Some(Poll::Ready(Some(outcome))) = self.disk_writer.as_mut().map(|it| it.outcomes.poll_recv(context)) {
-            self.saved = Some(outcome);
+            self.disk_outcome = Some(outcome);
         } else if let Some(arrival) = self.transports.poll_next(context) {
             self.arrival = Some(arrival);
         } else {
@@ -242,8 +243,9 @@ impl LiveNode {
     /// Handles what has arrived and what is due, and returns the resulting notices. It never waits.
     pub fn work(&mut self, mut probe: Option<&mut (dyn Probe + '_)>) -> vec::Drain<'_, Notice> {
         let began = Instant::now();
-        if let Some(outcome) = self.saved.take().or_else(|| self.disk_writer.as_mut()?.outcomes.try_recv().ok()) {
-            self.handle(began, Input::Saved(outcome.as_ref().copied().map_err(String::as_str)), probe.as_deref_mut());
+        if let Some(outcome) = self.disk_outcome.take().or_else(|| self.disk_writer.as_mut()?.outcomes.try_recv().ok())
+        {
+            self.handle(began, outcome.as_input(), probe.as_deref_mut());
         }
         for count in 1..=MAX_ARRIVALS_AT_ONCE {
             let Some(Arrival { at, connection, what }) = self.arrival.take().or_else(|| self.transports.try_next())
@@ -285,6 +287,21 @@ impl LiveNode {
         let outcome = self.session.evolve_observed(self.local_time(Instant::now()), next, probe);
         self.apply_outputs();
         outcome
+    }
+
+    /// At the host of a saved cluster, runs on until the other servers have sent the movement that is not saved yet, for at
+    /// most a second. Call it before leaving. It drops the notices.
+    pub async fn gather_unsaved(&mut self, mut probe: Option<&mut (dyn Probe + '_)>) {
+        let gathering = async {
+            while !self.session.gather_unsaved(self.local_time(Instant::now())) {
+                self.apply_outputs();
+                self.wait().await;
+                self.work(probe.as_deref_mut());
+            }
+        };
+        if timeout(GATHER_WITHIN, gathering).await.is_err() {
+            tracing::warn!("a server has not answered, so the movement since its last save is lost");
+        }
     }
 
     /// Says goodbye, unless the session has already ended. The goodbye is transmitted only while the node or its
@@ -329,7 +346,12 @@ impl LiveNode {
             }
             Output::Close(connection) => self.transports.close(connection),
             Output::Dial(server, address) => dials.push((server, address)),
-            Output::Save(records) if let Some(disk_writer) = &self.disk_writer => disk_writer.write(records),
+            Output::Save(records) if let Some(disk_writer) = &self.disk_writer => {
+                disk_writer.queue(DiskJob::Write(records))
+            }
+            Output::ReadBack(read) if let Some(disk_writer) = &self.disk_writer => {
+                disk_writer.queue(DiskJob::ReadBack(read))
+            }
             Output::Notice(notice) => self.notices.push(notice),
             _ => {}
         });

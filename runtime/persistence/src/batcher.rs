@@ -5,60 +5,90 @@ use std::sync::Arc;
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{EntityId, PlugIn, Store, Time, Turn, View, WorkspaceId, Write};
 
-use crate::{Batch, Difference, Persistence, SavedStore};
+use crate::tracker::ChangeTracker;
+use crate::write_buffer::WriteBuffer;
+use crate::{Batch, Difference, Persistence, ReadBack, SavedStore};
 
-/// Tracks the changes to one store, and groups them into batches as the store's strategy says.
+/// Groups the changes to one store into batches, as the store's strategy says.
 pub struct SaveBatcher {
     store: ComponentId,
     strategy: PlugIn<dyn Persistence>,
-    /// What the disk holds once it has written every batch so far.
-    saved: SavedStore,
+    changes: Changes,
     /// Whether the store has never had a batch, in this run or an earlier one.
     is_new: bool,
-    /// The entities that have been written since the strategy last saw them.
-    written: BTreeSet<EntityId>,
-    /// The players who have sent states or despawns of their own entities since the strategy last saw those.
-    senders: BTreeSet<WorkspaceId>,
-    /// The store's revision when the strategy last saw it.
-    revision: u64,
-    /// The players whose presence differs from what is saved, each with whether they are present now.
+    /// The players who are present on the disk, once it has written every batch so far.
+    present: BTreeSet<WorkspaceId>,
+    /// The players whose presence differs from that, each with whether they are present now.
     attendance: BTreeMap<WorkspaceId, bool>,
     /// The earliest time at which the strategy allows the next batch.
     earliest: Time,
+    read_backs: Vec<ReadBack>,
+}
+
+enum Changes {
+    /// The store holds the whole world, and the batcher finds the changes in it.
+    Tracked(ChangeTracker),
+    /// Each server of a cluster finds the changes to its own entities.
+    Buffered(WriteBuffer),
 }
 
 impl SaveBatcher {
     /// Creates the batcher of a store that is new, or was filled from `saved`.
     pub fn new(id: ComponentId, strategy: PlugIn<dyn Persistence>, store: &Store, saved: Option<SavedStore>) -> Self {
         let is_new = saved.is_none();
-        let written = store.view().ids().iter().copied().filter(|_| is_new).collect();
         let saved = saved.unwrap_or_else(|| SavedStore::new(Arc::clone(store.view().schema())));
+        let mut tracker = ChangeTracker::new(saved.entities);
+        tracker.written.extend(store.view().ids().iter().filter(|_| is_new));
         Self {
             store: id,
             strategy,
-            saved,
+            changes: Changes::Tracked(tracker),
             is_new,
-            written,
-            senders: BTreeSet::new(),
-            revision: 0,
+            present: saved.present,
             attendance: BTreeMap::new(),
             earliest: Time::MIN,
+            read_backs: Vec::new(),
         }
+    }
+
+    /// From now on, saves what is [added](Self::add), and keeps no entity past its transaction.
+    pub fn start_buffering(&mut self, store: &Store) {
+        let (entities, gone) = self.take_changes(store, |_| true);
+        let mut buffer = WriteBuffer::new(store.view().schema());
+        buffer.add(&entities, &gone);
+        self.changes = Changes::Buffered(buffer);
+    }
+
+    /// Adds the changes of one of a cluster's servers. Those that `are_due` have waited for the strategy's pause there.
+    pub fn add(&mut self, entities: &View, gone: &[EntityId], are_due: bool) {
+        if let Changes::Buffered(buffer) = &mut self.changes {
+            buffer.add(entities, gone);
+            buffer.is_urgent |= are_due && buffer.len() > 0;
+        }
+    }
+
+    /// Asks for the stored entities but some, with every change that has been added so far.
+    pub fn read_back(&mut self, except: BTreeSet<EntityId>) {
+        self.read_backs.push(ReadBack { store: self.store, except });
+    }
+
+    /// Takes the reads that the disk may make once it has written every batch so far.
+    pub fn take_read_backs(&mut self) -> Vec<ReadBack> {
+        if self.due().is_none() { mem::take(&mut self.read_backs) } else { Vec::new() }
     }
 
     /// Records writes that have taken effect.
     pub fn note_writes(&mut self, writes: &[Write]) {
-        self.written.extend(writes.iter().map(Write::entity));
-    }
-
-    /// Records that an entity has been spawned, written or despawned.
-    pub fn note_entity(&mut self, id: EntityId) {
-        self.written.insert(id);
+        if let Changes::Tracked(tracker) = &mut self.changes {
+            tracker.written.extend(writes.iter().map(Write::entity));
+        }
     }
 
     /// Records that a message has changed some entities that `owner` is the master of.
     pub fn note_received(&mut self, owner: WorkspaceId) {
-        self.senders.insert(owner);
+        if let Changes::Tracked(tracker) = &mut self.changes {
+            tracker.senders.insert(owner);
+        }
     }
 
     /// Records a turn that has taken effect.
@@ -73,7 +103,7 @@ impl SaveBatcher {
 
     /// Records whether the rules have yet to handle a player's departure.
     pub fn note_presence(&mut self, player: WorkspaceId, is_present: bool) {
-        if self.saved.present.contains(&player) == is_present {
+        if self.present.contains(&player) == is_present {
             self.attendance.remove(&player);
         } else {
             self.attendance.insert(player, is_present);
@@ -87,8 +117,15 @@ impl SaveBatcher {
 
     /// The earliest time at which [`cut`](Self::cut) may return a batch. `None` until something changes.
     pub fn due(&self) -> Option<Time> {
-        let has_changes = !self.written.is_empty() || !self.senders.is_empty() || !self.attendance.is_empty();
-        (self.is_new || has_changes).then_some(self.earliest)
+        let (has_changes, is_urgent) = match &self.changes {
+            Changes::Tracked(tracker) => (!tracker.is_empty(), false),
+            Changes::Buffered(buffer) => (buffer.len() > 0, buffer.is_urgent || !self.read_backs.is_empty()),
+        };
+        (self.is_new || has_changes || !self.attendance.is_empty()).then_some(if is_urgent {
+            Time::MIN
+        } else {
+            self.earliest
+        })
     }
 
     /// Takes a batch of the changes that the strategy wants saved now, if there are any.
@@ -100,46 +137,27 @@ impl SaveBatcher {
 
     /// Takes a batch of all unsaved changes, whatever the strategy says.
     pub fn cut_all(&mut self, now: Time, store: &Store) -> Option<Batch> {
-        self.written.extend(store.view().ids());
+        if let Changes::Tracked(tracker) = &mut self.changes {
+            tracker.written.extend(store.view().ids());
+        }
         self.build_batch(now, store, |_| true)
     }
 
-    /// Adds the entities that the `senders` have changed or despawned to those that are `written`.
-    fn find_received(&mut self, store: &Store) {
-        let is_changed = |id: &EntityId| store.row(*id).is_some_and(|row| store.revision_of(row) > self.revision);
-        for owner in mem::take(&mut self.senders) {
-            self.written.extend(store.owned_by(owner).filter(is_changed));
-            self.written.extend(self.saved.entities.owned_by(owner).filter(|id| store.row(*id).is_none()));
+    fn take_changes(&mut self, store: &Store, is_due: impl Fn(Difference<'_>) -> bool) -> (View, Vec<EntityId>) {
+        match &mut self.changes {
+            Changes::Tracked(tracker) => tracker.take(store, is_due),
+            Changes::Buffered(buffer) => buffer.take(store),
         }
-        self.revision = store.revision();
     }
 
     fn build_batch(&mut self, now: Time, store: &Store, is_due: impl Fn(Difference<'_>) -> bool) -> Option<Batch> {
-        self.find_received(store);
-        let (view, saved) = (store.view(), &self.saved.entities);
-        let mut rows = Vec::new();
-        let mut gone = Vec::new();
-        for id in mem::take(&mut self.written) {
-            match (store.row(id), saved.row(id)) {
-                (Some(row), Some(saved_row)) => {
-                    let difference = Difference::new(view.schema(), view.entity(row), saved.view().entity(saved_row));
-                    if !difference.is_none() && is_due(difference) {
-                        rows.push(row..row + 1);
-                    }
-                }
-                (Some(row), None) => rows.push(row..row + 1),
-                (None, Some(_)) => gone.push(id),
-                (None, None) => {}
-            }
-        }
-        if rows.is_empty() && gone.is_empty() && self.attendance.is_empty() && !self.is_new {
+        let (entities, gone) = self.take_changes(store, is_due);
+        if entities.is_empty() && gone.is_empty() && self.attendance.is_empty() && !self.is_new {
             return None;
         }
-        let mut entities = View::new(Arc::clone(view.schema()));
-        entities.copy_from(view, &rows);
-        let attendance = mem::take(&mut self.attendance).into_iter().collect();
+        let attendance = Vec::from_iter(mem::take(&mut self.attendance));
         let batch = Batch { store: self.store, time: now, entities, gone, attendance };
-        self.saved.apply(&batch);
+        batch.apply_attendance(&mut self.present);
         self.is_new = false;
         self.earliest = now + self.strategy.pause();
         Some(batch)

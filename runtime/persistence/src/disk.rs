@@ -1,7 +1,8 @@
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plugsync_workspace_model::architecture::{ComponentId, Hints, Migration, Ownership, Valid};
-use plugsync_workspace_model::{Problem, Schema};
+use plugsync_workspace_model::{EntityId, Problem, Schema, View};
 
 use crate::{Record, Saved};
 
@@ -14,6 +15,24 @@ pub trait Disk: Send {
     ///
     /// After an error the server stops.
     fn write(&mut self, records: &[Record]) -> Result<(), Problem>;
+
+    /// Reads entities as the writes so far have left them. Only a cluster needs this, to restore the entities of a server
+    /// that has died.
+    ///
+    /// After an error the server stops.
+    fn read_back(&mut self, _read: &ReadBack) -> Result<View, Problem> {
+        Err(Problem::new("the disk cannot restore a server's entities", "implement `Disk::read_back`"))
+    }
+}
+
+/// A request for the stored entities that no running server has.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ReadBack {
+    /// The store to read.
+    pub store: ComponentId,
+    /// The entities to leave out.
+    pub except: BTreeSet<EntityId>,
 }
 
 /// What a disk needs to know of a game.

@@ -10,10 +10,12 @@ mod record;
 mod saved;
 mod strategies;
 mod strategy;
+mod tracker;
+mod write_buffer;
 
 pub use audit::{Auditor, Breach, Flag};
 pub use batcher::SaveBatcher;
-pub use disk::{Disk, Outline, StoreOutline};
+pub use disk::{Disk, Outline, ReadBack, StoreOutline};
 pub use record::{Batch, Key, Record};
 pub use saved::{Saved, SavedStore};
 pub use strategy::{Difference, Persistence};

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{EntityId, Time, View, WorkspaceId};
 
@@ -38,5 +40,15 @@ impl Batch {
     /// How many entities the batch writes or removes.
     pub fn writes(&self) -> usize {
         self.entities.len() + self.gone.len()
+    }
+
+    pub(crate) fn apply_attendance(&self, present: &mut BTreeSet<WorkspaceId>) {
+        for (player, is_present) in &self.attendance {
+            if *is_present {
+                present.insert(*player);
+            } else {
+                present.remove(player);
+            }
+        }
     }
 }

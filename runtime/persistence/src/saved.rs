@@ -2,9 +2,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{Schema, Store, Time, WorkspaceId};
+use plugsync_workspace_model::{Schema, Store, Time, View, WorkspaceId};
 
-use crate::{Batch, Key, Record};
+use crate::{Batch, Key, ReadBack, Record};
 
 /// A stored world, in memory. The default is a world that has never run.
 #[derive(Debug, Clone, Default)]
@@ -36,19 +36,13 @@ impl SavedStore {
         Self { entities: Store::new(schema), present: BTreeSet::new() }
     }
 
-    pub(crate) fn apply(&mut self, batch: &Batch) {
+    fn apply(&mut self, batch: &Batch) {
         for id in &batch.gone {
             self.entities.remove(*id);
         }
         self.entities.overwrite(&batch.entities, batch.time);
         self.entities.set_tick(batch.entities.tick());
-        for (player, is_present) in &batch.attendance {
-            if *is_present {
-                self.present.insert(*player);
-            } else {
-                self.present.remove(player);
-            }
-        }
+        batch.apply_attendance(&mut self.present);
     }
 }
 
@@ -67,6 +61,13 @@ impl Saved {
                 *count = (*count).max(id.instance.saturating_add(1));
             }
         }
+    }
+
+    /// Answers a read, as a disk would. `None` if its store has never been written.
+    pub fn read_back(&self, read: &ReadBack) -> Option<View> {
+        let mut entities = self.stores.get(&read.store)?.entities.view().clone();
+        entities.retain(|id| !read.except.contains(&id));
+        Some(entities)
     }
 
     /// The earliest time at which the game can resume. Entity ids are derived from ticks, so no tick may repeat, even if

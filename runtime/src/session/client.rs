@@ -195,6 +195,7 @@ impl ClientSession {
             },
             Input::Direct(from, bytes) => self.deliver(from, bytes, cx)?,
             Input::Saved(_) => self.call_node(cx, Node::saved)?,
+            Input::ReadBack(..) => {}
             Input::Leave => return Err(Ending::Left.into()),
         }
         Ok(())

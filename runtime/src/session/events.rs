@@ -1,8 +1,9 @@
 //! What a session and its driver exchange.
 
 use plugsync_cccm::Delivery;
-use plugsync_persistence::Record;
-use plugsync_workspace_model::{NodeId, WorkspaceId};
+use plugsync_persistence::{ReadBack, Record};
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{NodeId, View, WorkspaceId};
 
 use super::Recipient;
 use crate::Fault;
@@ -33,8 +34,10 @@ pub enum Input<'a> {
     Tick,
     /// The game's own loop starts a frame: see [`Node::take_over`](crate::Node::take_over).
     Frame,
-    /// The oldest [`Output::Save`] is durable, or else has failed for this reason.
+    /// The oldest [`Output::Save`] is durable, or else the disk has failed for this reason.
     Saved(Result<(), &'a str>),
+    /// The oldest [`Output::ReadBack`] has found these entities of that store.
+    ReadBack(ComponentId, &'a View),
     /// The user wants to stop.
     Leave,
     /// The driver has begun an [`Output::Dial`] of that node, and has given the connection this id. `Opened` or `Closed` follows.
@@ -60,6 +63,9 @@ pub enum Output<'a> {
     Dial(NodeId, String),
     /// Write these records in one transaction, after all earlier ones. A final transaction comes as the session ends.
     Save(Vec<Record>),
+    /// Once all earlier transactions are written, call [`Disk::read_back`](plugsync_persistence::Disk::read_back). Only the
+    /// host of a cluster asks for this.
+    ReadBack(ReadBack),
     /// Tell the user or the game.
     Notice(Notice),
     /// Send a datagram straight to another client. Only the testbed has such links.

@@ -158,6 +158,11 @@ impl HostSession {
             Input::Closed(connection, why) => self.disconnect(connection, sanitize(why).into(), cx),
             Input::Tick => self.tick(cx),
             Input::Saved(Ok(())) => self.call_node_or_end(cx, Node::saved),
+            Input::ReadBack(store, entities) => {
+                self.call_node_or_end(cx, |node, now, outbox, probe| {
+                    node.restore(now, (store, entities), outbox, probe)
+                });
+            }
             Input::Saved(Err(why)) => self.end(Ending::Failed(why.into()), cx),
             Input::Leave => self.end(Ending::Left, cx),
             Input::Dialed(..) | Input::Direct(..) => {}
@@ -188,6 +193,14 @@ impl HostSession {
         self.membership.registry.drain(server)?;
         self.publish_registry(cx);
         Ok(())
+    }
+
+    pub(super) fn gather_unsaved(&mut self, cx: &mut InputContext<'_, '_>) -> bool {
+        let mut has_all = true;
+        self.call_node_or_end(cx, |node, now, outbox, probe| {
+            node.gather_unsaved(now, outbox, probe).map(|is_gathered| has_all = is_gathered)
+        });
+        has_all || cx.out.ending().is_some()
     }
 
     pub(super) fn stop_waiting_for_players(&mut self, cx: &mut InputContext<'_, '_>) {
@@ -320,6 +333,7 @@ impl HostSession {
         for node in nodes {
             self.notify_own_node(PeerEvent::Left(node), cx);
         }
+        self.gather_unsaved(cx);
         self.call_node_or_end(cx, |node, now, outbox, _| {
             node.save_all(now, outbox);
             Ok(())

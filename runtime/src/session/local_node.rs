@@ -66,6 +66,9 @@ impl LocalNode {
             if !records.is_empty() {
                 cx.out.push(Output::Save(records));
             }
+            for read in self.outbox.read_backs.drain(..) {
+                cx.out.push(Output::ReadBack(read));
+            }
             self.outbox.clear();
         }
         outcome

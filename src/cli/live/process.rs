@@ -147,6 +147,9 @@ impl<'f> LiveProcess<'f> {
     ) -> Result<Stop, CommandFailure> {
         let outcome = self.main_loop(&mut live_node, schedule, role).await;
         self.set_ready(false);
+        if self.is_stopping {
+            live_node.gather_unsaved(probe_of(&mut self.log)).await;
+        }
         role.on_stopping();
         let goes_on = role.runs_again() && outcome.as_ref().is_ok_and(|stop| stop.reason_to_retry().is_some());
         let summary = summary::of(&live_node).filter(|_| !goes_on);

@@ -277,7 +277,7 @@ impl Lan {
     fn collect(&mut self, index: usize) {
         let is_withholding = self.machines[index].withholds_for > Time::ZERO;
         let (mut messages, Machine { session, notices, .. }) = (Vec::new(), &mut self.machines[index]);
-        let (mut transactions, mut dials) = (0, Vec::new());
+        let (mut transactions, mut reads, mut dials) = (0, Vec::new(), Vec::new());
         session.take_outputs(|output| match output {
             Output::Dial(node, address) => dials.push((node, address)),
             Output::Send(connection, _, bytes)
@@ -301,6 +301,7 @@ impl Lan {
                 }
                 transactions += 1;
             }
+            Output::ReadBack(read) => reads.push((read.store, self.saved.read_back(&read).unwrap())),
             Output::Notice(notice) => notices.push((self.now, notice)),
             _ => {}
         });
@@ -320,6 +321,9 @@ impl Lan {
         }
         for _ in 0..transactions {
             self.input(index, Input::Saved(Ok(())));
+        }
+        for (store, entities) in reads {
+            self.input(index, Input::ReadBack(store, &entities));
         }
         for (node, address) in dials {
             let connection = Connection((FIRST_DIRECT + self.direct.len()) as u64);

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use plugsync_cccm::{Call, CallId, CommitReader, Context, Replicated};
+use plugsync_cccm::{Call, CallId, Context};
 use plugsync_workspace_model::architecture::Ownership;
 use plugsync_workspace_model::{EntityId, Master, NodeId};
 
@@ -27,14 +27,15 @@ impl ServerState {
         self.saves_players_entities() && self.visit_of(player) > 0
     }
 
-    /// Has a change that a client has made to its own entity saved, as a server's own commit would be.
-    pub(super) fn save_clients_change(&mut self, id: EntityId, change: ChangeUrgency, cx: &mut Context<'_>) {
-        if self.disk_node() == Some(self.seat.node) {
-            cx.host().record_replicated(Replicated::Entity(id));
-        } else if self.saving == Saving::Awaited || (self.saving != Saving::Never && change == ChangeUrgency::Altered) {
-            let log = cx.host().commit_log();
-            log.append();
-            log.require(CommitReader::Backup);
+    /// Makes output wait for a change that a client has made to its own entity, as it would for a server's own commit.
+    pub(super) fn commit_clients_change(&mut self, change: ChangeUrgency, cx: &mut Context<'_>) {
+        let is_required = match self.saving {
+            Saving::Never => false,
+            Saving::InBackground => change == ChangeUrgency::Altered,
+            Saving::Awaited => true,
+        };
+        if is_required {
+            self.require_backup(cx);
         }
     }
 }

@@ -11,13 +11,15 @@ use serde::{Deserialize, Serialize};
 use super::backups::ChangeNumber;
 use super::clients::ClientHandOver;
 use super::failover::FailoverReport;
+use super::saving::SavedPart;
 use super::state::ServerState;
 use super::{MasteredItem, SCAN_LOCK};
+use crate::Saving;
 use crate::messages::{ClusterMessage, Topic};
 
 /// The part of a replication batch that follows its four lists of states: current states, the first states of new
-/// entities, the last states of despawned ones, and the journal's. A peer applies a whole batch at once, so it never holds half a
-/// trade.
+/// entities, the last states of despawned ones, and the journal's. The server with the disk gets a fifth list, of the states
+/// to save. A peer applies a whole batch at once, so it never holds half a trade.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct ReplicationBatch {
     pub(super) scope: BatchScope,
@@ -39,6 +41,9 @@ pub(super) struct ReplicationBatch {
     /// The last failover that the sender knows to be complete.
     pub(super) completed_failover: u64,
     pub(super) divided: Option<DividedPart>,
+    pub(super) saved: Option<SavedPart>,
+    /// The entities that are being handed over with movement that is not saved yet.
+    pub(super) unsaved: Vec<EntityId>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -103,6 +108,8 @@ impl ServerState {
         let may_lose_moves = self.seat.ownership != Ownership::Rules;
         let mut moved = Vec::new();
         for node in self.dirty.neighbours() {
+            // No gate holds back what the server with the disk is sent, so it must get a state together with its saving.
+            let may_lose_moves = may_lose_moves && !(self.saving == Saving::Awaited && self.disk_node() == Some(node));
             let Some(peer) = self.dirty.peer(node) else { continue };
             let has_news = peer.is_batch_due || !peer.dirty_items.is_empty() || !peer.withdrawn.is_empty();
             if has_news || !(may_lose_moves || peer.moved.is_empty()) {
@@ -152,12 +159,18 @@ impl ServerState {
     /// Sends a peer every commit that it lacks, and asks for a confirmation. The batch gets an index of its own, since
     /// it may hold hand-overs, which the module does not commit.
     pub(super) fn send_confirmed(&mut self, to: NodeId, cx: &mut Context<'_>) {
-        let index = cx.host().commit_log().append();
-        self.dirty.await_confirmation(to, index);
+        let index = self.ask_for_confirmation(to, cx);
         self.send_batch(to, ReplicationBatch { index: Some(index), ..ReplicationBatch::default() }, cx);
         if self.dirty.backup() == Some(to) {
             self.backups.on_sent_to_backup(index);
         }
+    }
+
+    /// Returns the index for a batch that a peer must confirm.
+    pub(super) fn ask_for_confirmation(&mut self, peer: NodeId, cx: &mut Context<'_>) -> CommitIndex {
+        let index = cx.host().commit_log().append();
+        self.dirty.await_confirmation(peer, index);
+        index
     }
 
     /// Sends some peers enough to start from.
@@ -208,11 +221,13 @@ impl ServerState {
 
     /// Fills a batch with everything that is dirty for a peer, and sends it.
     fn send_batch(&mut self, to: NodeId, mut batch: ReplicationBatch, cx: &mut Context<'_>) {
+        let to_save = self.add_saved_part(to, &mut batch, cx);
         let store = cx.store();
         let mut rows = Vec::new();
         self.distribute(store);
         let Some(peer) = self.dirty.peer(to) else { return };
         peer.is_batch_due = false;
+        batch.unsaved = mem::take(&mut peer.unsaved);
         let mut items: BTreeSet<_> = mem::take(&mut peer.dirty_items);
         items.extend(mem::take(&mut peer.moved).into_iter().map(MasteredItem::Entity));
         let lifetimes = self.lifetimes.borrow();
@@ -264,6 +279,9 @@ impl ServerState {
         let lists = [(lifetimes.first.store(), first_rows), (lifetimes.last.store(), last_rows), (store, journal_rows)];
         for (store, rows) in lists {
             message.put_states(store.states(), &rows, cx.now());
+        }
+        if let Some(entities) = to_save {
+            message.put_view(&entities, &Vec::from_iter(0..entities.len()));
         }
         cx.send(to, Delivery::Reliable, message.put(&batch));
     }

@@ -312,7 +312,7 @@ impl ZoneServer {
             if mastered.binary_search(&id).is_err() {
                 self.discard(id, cx);
                 self.state.add_tombstone(MasteredItem::Entity(id), cx.now());
-                self.state.save_clients_change(id, ChangeUrgency::Altered, cx);
+                self.state.commit_clients_change(ChangeUrgency::Altered, cx);
             } else {
                 // If the client's last server has died, no other server will tell the peers when the entity is at rest.
                 self.state.record_local_change(id, ChangeUrgency::Moved, cx.now());
@@ -328,7 +328,7 @@ impl ZoneServer {
         for (id, ..) in &before {
             if cx.store().row(*id).is_none() {
                 self.state.add_tombstone(MasteredItem::Entity(*id), cx.now());
-                self.state.save_clients_change(*id, ChangeUrgency::Altered, cx);
+                self.state.commit_clients_change(ChangeUrgency::Altered, cx);
             }
         }
         for (id, revision, stamp) in self.entities_mastered_by(message.from, cx) {
@@ -338,7 +338,7 @@ impl ZoneServer {
                 _ => ChangeUrgency::Altered,
             };
             self.state.record_local_change(id, change, cx.now());
-            self.state.save_clients_change(id, change, cx);
+            self.state.commit_clients_change(change, cx);
         }
         Ok(())
     }

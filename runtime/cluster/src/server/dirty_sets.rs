@@ -56,6 +56,8 @@ pub(super) struct PeerServer {
     far: BTreeSet<EntityId>,
     /// The entities that the peer is to drop.
     pub(super) withdrawn: BTreeSet<EntityId>,
+    /// The entities that are being handed over to the peer with movement that is not saved yet.
+    pub(super) unsaved: Vec<EntityId>,
     /// Whether the peer needs a batch at the next interval, even an empty one.
     pub(super) is_batch_due: bool,
     /// The peer's last request for an answer to its subscriptions.
@@ -135,6 +137,10 @@ impl DirtySets {
 
     pub(super) fn is_confirmed(&self) -> bool {
         self.peers.values().all(|peer| peer.confirmed >= peer.asked)
+    }
+
+    pub(super) fn is_confirmed_by_all_but(&self, node: NodeId) -> bool {
+        self.peers.iter().all(|(other, peer)| *other == node || peer.confirmed >= peer.asked)
     }
 
     /// Records a change to an entity that originates here.

@@ -5,18 +5,20 @@
 //! all have reported, an item whose master is still a dead server has no master, and the oldest may name the next.
 //!
 //! In a divided world, a report has the states only of what the oldest may have to take over. Of the survivor's own entities it
-//! has just the masters, so that no server holds the whole world.
+//! has just the masters, so that no server holds the whole world. If that world is saved, the oldest then
+//! [restores](super::restoring) the rest from the disk.
 
+use std::cmp;
 use std::collections::{BTreeMap, BTreeSet};
-use std::{cmp, mem};
 
 use plugsync_cccm::{Breakdown, Context, ReplicaEvent};
 use plugsync_workspace_model::architecture::Ownership;
-use plugsync_workspace_model::{EntityId, Master, NodeId, Store, Time};
+use plugsync_workspace_model::{EntityId, Master, NodeId, Store, Time, View};
 use serde::{Deserialize, Serialize};
 
 use super::ZoneServer;
 use super::batch::BatchScope;
+use super::restoring::Restoration;
 use super::shadows::OVERLAP;
 use super::state::ServerState;
 
@@ -36,8 +38,9 @@ pub(super) struct Failover {
     any_has_world: bool,
     /// The servers whose backups have reported here.
     protected: BTreeSet<NodeId>,
-    /// The newest master of each entity that a report of this failover has named without its state.
-    masters: BTreeMap<EntityId, Master>,
+    /// The newest master of each entity that a report of this failover has named apart from its state.
+    pub(super) masters: BTreeMap<EntityId, Master>,
+    pub(super) restoration: Restoration,
 }
 
 /// What a report says besides its items.
@@ -47,30 +50,32 @@ pub(super) struct FailoverReport {
     has_world: bool,
     /// The servers whose backup the sender is.
     protected: BTreeSet<NodeId>,
-    /// The entities that the sender answers for, and whose states the report leaves out.
+    /// In a divided world, the entities that the sender answers for, and those that it has handed to a dead server.
     masters: Vec<(EntityId, Master)>,
+    /// The highest epoch of any entity that the sender knows of.
+    last_epoch: u32,
 }
 
 impl Failover {
     pub(super) fn is_collecting_reports(&self) -> bool {
         self.awaited.is_some()
     }
+
+    pub(super) fn has_report_of(&self, server: NodeId) -> bool {
+        self.awaited.as_ref().is_some_and(|awaited| !awaited.contains(&server))
+    }
 }
 
 impl ZoneServer {
     pub(super) fn start_failover(&mut self, cx: &mut Context<'_>) {
-        let ServerState { locator, has_world, backups, failover, .. } = &mut self.state;
-        let (servers, protected) = (&locator.shard_map.servers, backups.protected.clone());
-        let report = FailoverReport {
-            failover: locator.shard_map.failover,
-            has_world: *has_world,
-            protected,
-            masters: Vec::new(),
-        };
+        let report = self.state.failover_report(cx.store());
+        let ServerState { locator, failover, .. } = &mut self.state;
+        let servers = &locator.shard_map.servers;
         match servers[0] {
             oldest if oldest == self.seat.node => {
                 failover.awaited = Some(servers.iter().copied().collect());
                 failover.masters.clear();
+                failover.restoration.restart();
                 self.on_failover_report(oldest, report, cx);
             }
             oldest => self.state.send_report(oldest, report, cx),
@@ -78,48 +83,54 @@ impl ZoneServer {
     }
 
     pub(super) fn on_failover_report(&mut self, from: NodeId, report: FailoverReport, cx: &mut Context<'_>) {
-        let ServerState { failover: Failover { awaited, any_has_world, protected, masters, .. }, locator, .. } =
-            &mut self.state;
+        let ServerState {
+            failover: Failover { awaited, any_has_world, protected, masters, restoration, .. },
+            locator,
+            ..
+        } = &mut self.state;
         *any_has_world |= report.has_world;
         protected.extend(report.protected);
         if report.failover != locator.shard_map.failover {
             return;
         }
+        restoration.last_epoch = restoration.last_epoch.max(report.last_epoch);
         for (id, master) in report.masters {
             masters
                 .entry(id)
                 .and_modify(|known| *known = cmp::max_by_key(*known, master, |it| it.epoch))
                 .or_insert(master);
         }
-        if awaited.take_if(|awaited| awaited.remove(&from) && awaited.is_empty()).is_some() {
-            self.complete_failover(cx);
+        if awaited.as_mut().is_some_and(|awaited| awaited.remove(&from) && awaited.is_empty()) {
+            match self.state.relies_on_disk() {
+                true => self.state.read_back_lost_entities(cx),
+                false => self.complete_failover(None, cx),
+            }
         }
     }
 
-    fn complete_failover(&mut self, cx: &mut Context<'_>) {
+    /// Takes over what the dead servers had. `stored` is what has been read back from the disk, if anything.
+    pub(super) fn complete_failover(&mut self, stored: Option<&View>, cx: &mut Context<'_>) {
         let node = self.seat.node;
         let now = cx.now();
-        let mut orphans = Vec::new();
         if self.state.has_lost_entities() {
             cx.break_down(Breakdown::WorldLost);
         }
         self.state.has_world = true;
-        for (id, master) in mem::take(&mut self.state.failover.masters) {
-            if let Some(row) = cx.store().row(id) {
-                cx.store_mut().hand_over(row, master);
+        for (id, master) in &self.state.failover.masters {
+            if let Some(row) = cx.store().row(*id) {
+                cx.store_mut().hand_over(row, *master);
             }
         }
+        let mut orphans = stored.map_or_else(Vec::new, |stored| self.restore_lost_entities(stored, cx));
         for row in 0..cx.store().view().len() {
             let master = cx.store().masters()[row];
-            let id = cx.store().view().ids()[row];
             if self.state.is_dead(master.node) {
-                cx.store_mut().hand_over(row, Master { node, epoch: master.epoch.saturating_add(1) });
-                // The dead server's players may have been shown later states than any survivor has.
-                cx.store_mut().restamp(row, now);
-                self.become_master(row, cx);
-                orphans.push(id);
+                orphans.push(self.adopt_orphan(row, master.epoch, cx));
             }
         }
+        self.state.failover.awaited = None;
+        self.state.failover.masters.clear();
+        self.state.failover.restoration.restart();
         if self.state.is_dead(self.state.scan_lock.node) {
             self.state.scan_lock = Master { node, epoch: self.state.scan_lock.epoch.saturating_add(1) };
         }
@@ -139,16 +150,42 @@ impl ZoneServer {
         self.state.send_world(&self.state.dirty.neighbours(), cx);
         self.admit_waiting_players(cx);
     }
+
+    /// Becomes the master of a row's entity, whose master until now had at most `last_epoch`.
+    pub(super) fn adopt_orphan(&mut self, row: usize, last_epoch: u32, cx: &mut Context<'_>) -> EntityId {
+        let (id, now) = (cx.store().view().ids()[row], cx.now());
+        cx.store_mut().hand_over(row, Master { node: self.seat.node, epoch: last_epoch.saturating_add(1) });
+        // The dead server's players may have been shown later states than any survivor has.
+        cx.store_mut().restamp(row, now);
+        self.become_master(row, cx);
+        self.state.take_over_saving([id], cx.store());
+        id
+    }
 }
 
 impl ServerState {
-    fn send_report(&mut self, to: NodeId, mut report: FailoverReport, cx: &mut Context<'_>) {
+    fn failover_report(&self, store: &Store) -> FailoverReport {
+        let held = || store.view().ids().iter().copied().zip(store.masters().iter().copied());
+        let is_answered_for = |row: usize, master: Master| match self.is_zone_server(master.node) {
+            true => self.locator.is_divided() && self.answers_for(row, store),
+            false => self.relies_on_disk() && self.is_source(row, store),
+        };
+        let own = held().enumerate().filter(|(row, (_, master))| is_answered_for(*row, *master)).map(|(_, it)| it);
+        let successors = || self.shadows.successors.iter();
+        FailoverReport {
+            failover: self.locator.shard_map.failover,
+            has_world: self.has_world,
+            protected: self.backups.protected.clone(),
+            masters: own.chain(successors().filter(|(_, master)| self.is_dead(master.node))).collect(),
+            last_epoch: held().chain(successors()).map(|(_, master)| master.epoch).max().unwrap_or_default(),
+        }
+    }
+
+    fn send_report(&mut self, to: NodeId, report: FailoverReport, cx: &mut Context<'_>) {
         let (store, mut in_full) = (cx.store(), Vec::new());
         for (row, (&id, &master)) in store.view().ids().iter().zip(store.masters()).enumerate() {
             if !self.locator.is_divided() || master.node == to || self.may_need_taking_over(row, store) {
                 in_full.push(id);
-            } else if self.answers_for(row, store) && self.is_zone_server(master.node) {
-                report.masters.push((id, master));
             }
         }
         self.mark_dirty(to, in_full.into_iter());
@@ -168,7 +205,7 @@ impl ServerState {
         }
     }
 
-    fn is_dead(&self, node: NodeId) -> bool {
+    pub(super) fn is_dead(&self, node: NodeId) -> bool {
         self.is_zone_server(node) && node != self.seat.node && !self.dirty.knows(node)
     }
 

@@ -144,7 +144,7 @@ impl ServerState {
     /// caused belongs to the server of its zone.
     fn decide_step(&mut self, turn: &Turn, store: &Store, now: Time, reporter: &mut dyn ProbeReporter) -> TurnDecision {
         let server = self.seat.node;
-        // A drained host that saves the world holds all of it, and would commit nothing of a step.
+        // A drained host would commit nothing of a step.
         if !self.locator.shard_map.serving.contains(&server) && store.masters().iter().all(|it| it.node != server) {
             self.transactions.want_for_step(BTreeSet::new(), Vec::new(), server, now);
             return TurnDecision::Adopt(Effect { verdict: Ok(Outcome::Done), writes: Vec::new() });

@@ -41,6 +41,9 @@ impl ZoneServer {
                 if self.state.locator.is_divided() && self.state.is_players(id) {
                     self.state.shadows.begin_overlap(id, cx.now());
                 }
+                if self.state.is_players(id) {
+                    self.state.hand_over_saving(id, to);
+                }
                 entities.insert(id);
             }
         }
@@ -114,6 +117,7 @@ impl ServerState {
         peer.dirty_items.insert(MasteredItem::Entity(id));
         self.transactions.unpin(id);
         self.dirty.set_moving(id);
+        self.hand_over_saving(id, to);
         let next = Master { node: to, epoch: store.masters()[row].epoch.saturating_add(1) };
         if self.locator.is_divided() {
             self.shadows.await_arrival(id, next);
@@ -124,6 +128,7 @@ impl ServerState {
 
     pub(super) fn send_hand_over(&mut self, to: NodeId, count: HandOverCount, cx: &mut Context<'_>) {
         cx.host().reporter().report(ReplicaEvent::HandedOver(count.entities + count.players));
+        self.await_changes_in_flight(cx);
         // A new server that is not a neighbour may still be waiting for the world. It would show a player an empty
         // world, and after a crash it could hold one half of a trade whose other half is lost.
         if self.has_world && self.dirty.peer(to).is_some_and(|it| !it.has_world) {

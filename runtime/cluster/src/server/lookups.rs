@@ -16,7 +16,7 @@ impl ServerState {
     /// Whether this server can lack an entity that exists.
     fn may_lack_entities(&self) -> bool {
         let is_alone = self.locator.shard_map.servers.len() == 1 && !self.is_failover_pending();
-        self.locator.is_divided() && !is_alone && self.disk_node() != Some(self.seat.node)
+        self.locator.is_divided() && !is_alone
     }
 
     /// During a failover, the oldest server may learn that it is a player's home before it has that player's entities.
@@ -73,7 +73,7 @@ impl ServerState {
     }
 
     pub(super) fn watch_whole_world(&mut self, now: Time) {
-        if self.locator.is_divided() && self.disk_node() != Some(self.seat.node) {
+        if self.locator.is_divided() {
             self.subscriptions.subscribe(Topic::Everything, now);
         }
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
-use plugsync_cccm::{Context, Delivery, Incoming, Replicated, last_written};
-use plugsync_workspace_model::{Master, News, NodeId, States, Time, limits};
+use plugsync_cccm::{Context, Delivery, DiskRequest, Incoming, last_written};
+use plugsync_workspace_model::{Master, News, NodeId, States, Time, View, limits};
 
 use super::backups::Journal;
 use super::batch::{BatchScope, DividedPart, EntityStatus, ReplicationBatch};
@@ -40,6 +40,10 @@ impl ZoneServer {
         for states in [&mut first, &mut last, &mut journal] {
             decoder.take_states(states, message.sent)?;
         }
+        let mut to_save = View::new(Arc::clone(cx.store().view().schema()));
+        if self.state.has_disk() {
+            decoder.take_view(&mut to_save)?;
+        }
         let ReplicationBatch {
             scope,
             index,
@@ -52,6 +56,8 @@ impl ZoneServer {
             scan_lock,
             completed_failover,
             divided,
+            saved,
+            unsaved,
         } = decoder.take_last()?;
         let is_current =
             |player: &NodeId| visits.get(player).copied().unwrap_or_default() >= self.state.visit_of(*player);
@@ -71,6 +77,9 @@ impl ZoneServer {
         } else if cx.store().view().len() + new_entities > max_entities || self.state.homes.len() > limits::ENTITIES {
             return Err(Malformed("more entities than a store may hold"));
         }
+        if let Some(part) = saved {
+            self.state.on_saved_part(from, &to_save, &part, cx);
+        }
         self.with_module(cx, |module, cx| module.shadows().on_message(message.sent, cx));
         self.merge_entities(first, first_masters.into_iter().map(|master| (master, None)), from, cx);
         self.merge_entities(last, despawns.iter().map(|(master, _)| (*master, None)), from, cx);
@@ -89,6 +98,7 @@ impl ZoneServer {
         for (player, home, hand_over_data) in homes {
             self.merge_home((player, home), hand_over_data, from, cx);
         }
+        self.state.take_over_saving(unsaved, cx.store());
         if let Some(master) = scan_lock.filter(|master| master.epoch > self.state.scan_lock.epoch) {
             self.state.scan_lock = master;
             if master.node == self.seat.node {
@@ -195,7 +205,7 @@ impl ZoneServer {
         }
     }
 
-    fn merge_tombstone(&mut self, item: MasteredItem, at: Time, from: NodeId, cx: &mut Context<'_>) {
+    pub(super) fn merge_tombstone(&mut self, item: MasteredItem, at: Time, from: NodeId, cx: &mut Context<'_>) {
         if self.state.tombstones.has(item) {
             return;
         }
@@ -207,11 +217,10 @@ impl ZoneServer {
                     self.state.dirty.mark(item, ChangeUrgency::Altered, Some(from));
                 }
                 self.state.dirty.set_resting(id);
-                self.state.record_replicated(Replicated::Entity(id), cx);
                 self.with_module(cx, |module, cx| module.shadows().remove(id, at, cx));
             }
             MasteredItem::Player(player) => {
-                self.state.record_replicated(Replicated::Departure(player.workspace()), cx);
+                cx.host().ask_disk(DiskRequest::SaveDeparture(player.workspace()));
                 self.state.homes.remove(&player);
                 self.state.client_hand_overs.remove(&player);
                 self.state.redistribute(cx.store().owned_by(player.workspace()));
@@ -258,7 +267,7 @@ impl ZoneServer {
         self.state.transactions.on_arrived(id);
     }
 
-    fn merge(&mut self, (index, row): (usize, usize), from: NodeId, cx: &mut Context<'_>) {
+    pub(super) fn merge(&mut self, (index, row): (usize, usize), from: NodeId, cx: &mut Context<'_>) {
         let id = cx.store().view().ids()[row];
         let stamp = self.state.non_motion_stamp(cx.store(), row);
         let Self { module, seat, state, incoming, .. } = self;
@@ -268,7 +277,6 @@ impl ZoneServer {
             return;
         }
         state.dirty.set_moving(id);
-        state.record_replicated(Replicated::Entity(id), cx);
         if state.clients.contains_key(&id.owner()) {
             state.to_place.entry(id).or_default();
         }

@@ -39,6 +39,10 @@ impl<K: Ord + Copy, V: Copy> RecentFacts<K, V> {
         self.facts.keys().copied()
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = (K, V)> {
+        self.facts.iter().map(|(key, (_, value))| (*key, *value))
+    }
+
     pub(super) fn expire(&mut self, now: Time) {
         while let Some((at, key)) =
             self.by_age.pop_front_if(|(at, _)| now - *at > LIFETIME || self.facts.len() > limits::ENTITIES)

@@ -107,7 +107,8 @@ impl ServerState {
 
     fn add_backups(&self, id: EntityId, servers: &mut Vec<NodeId>) {
         // A player sends its own entities again to its next server.
-        if !(self.relies_on_backups() && self.is_players(id)) {
+        let has_other_backup = self.relies_on_disk() || (self.relies_on_backups() && self.is_players(id));
+        if !has_other_backup {
             servers.extend(self.dirty.backup().iter().chain(&self.backups.former));
         }
     }
@@ -135,7 +136,7 @@ impl ServerState {
     }
 
     /// Whether a row's changes reach the other servers from this one.
-    fn is_source(&self, row: usize, store: &Store) -> bool {
+    pub(super) fn is_source(&self, row: usize, store: &Store) -> bool {
         let master = store.masters()[row].node;
         master == self.seat.node || self.clients.contains_key(&master.workspace())
     }
@@ -165,8 +166,7 @@ impl ServerState {
     /// Whether this server needs an entity wherever it is.
     pub(super) fn needs_by_id(&self, id: EntityId) -> bool {
         let is_of_owner = id.is_of(id.owner());
-        self.disk_node() == Some(self.seat.node)
-            || [Topic::Everything, Topic::Entity(id)].into_iter().any(|topic| self.subscriptions.has(topic))
+        [Topic::Everything, Topic::Entity(id)].into_iter().any(|topic| self.subscriptions.has(topic))
             || (is_of_owner && self.subscriptions.has(Topic::Owner(id.owner())))
             || (is_of_owner && self.home_of(id.owner()) == Some(self.seat.node))
     }

@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{
-    Context, Delivery, Lifetimes, MasterExchange, Messenger, ProbeReporter, Replicated, Seat, TurnDecision,
-};
+use plugsync_cccm::{Context, Delivery, Lifetimes, MasterExchange, Messenger, ProbeReporter, Seat, TurnDecision};
+use plugsync_persistence::Persistence;
 use plugsync_workspace_model::architecture::{Masters, Terms};
-use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, Store, Time, Turn, WorkspaceId, Write};
+use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, PlugIn, Store, Time, Turn, WorkspaceId, Write};
 
 use super::backups::Backups;
 use super::barrier::Barrier;
@@ -21,6 +20,7 @@ use super::shadows::{OVERLAP, ShadowTable};
 use super::step_split::is_movement;
 use super::subscriptions::Subscriptions;
 use super::transactions::PendingTransactions;
+use super::unsaved::UnsavedChanges;
 use super::{MasteredItem, SCAN_LOCK};
 use crate::Saving;
 use crate::layer::{ModuleLayer, with_layer};
@@ -35,6 +35,10 @@ pub(super) struct ServerState {
     pub(super) masters: Masters,
     pub(super) locator: ShardLocator,
     pub(super) saving: Saving,
+    /// `None` unless the store is saved.
+    pub(super) unsaved: Option<UnsavedChanges>,
+    /// Once the server with the disk is about to stop: there, the peers that have yet to send it all that is unsaved.
+    pub(super) gathering: Option<BTreeSet<NodeId>>,
     /// Whether this server has received the world or, if that is divided, one peer's part. Until then, it writes nothing.
     pub(super) has_world: bool,
     /// How often the module has been swapped.
@@ -86,7 +90,7 @@ impl ServerState {
         terms: &Terms,
         (seat, module_epoch): (Seat, u32),
         locator: ShardLocator,
-        saving: Saving,
+        strategy: Option<&PlugIn<dyn Persistence>>,
         lifetimes: Rc<RefCell<Lifetimes>>,
     ) -> Self {
         use FieldKind::{Acceleration, Angle, Position, Rotation, Velocity};
@@ -96,7 +100,9 @@ impl ServerState {
             masters: terms.masters,
             loads: vec![0; locator.zone_count()],
             locator,
-            saving,
+            saving: Saving::by(strategy),
+            unsaved: strategy.map(|strategy| UnsavedChanges::new(strategy.clone(), &terms.schema, seat.seed)),
+            gathering: None,
             has_world: false,
             module_epoch,
             barrier: Barrier::default(),
@@ -135,15 +141,13 @@ impl ServerState {
         self.locator.is_divided() && self.saving == Saving::Never
     }
 
-    pub(super) fn visit_of(&self, player: NodeId) -> u64 {
-        self.visits.get(&player).copied().unwrap_or_default()
+    /// Whether only the disk holds all of a server's entities besides that server.
+    pub(super) fn relies_on_disk(&self) -> bool {
+        self.locator.is_divided() && self.saving != Saving::Never
     }
 
-    /// Has the disk's node save what another master has committed.
-    pub(super) fn record_replicated(&self, change: Replicated, cx: &mut Context<'_>) {
-        if self.disk_node() == Some(self.seat.node) {
-            cx.host().record_replicated(change);
-        }
+    pub(super) fn visit_of(&self, player: NodeId) -> u64 {
+        self.visits.get(&player).copied().unwrap_or_default()
     }
 
     pub(super) fn master_of(&self, id: EntityId, store: &Store) -> Option<Master> {
@@ -184,11 +188,17 @@ impl ServerState {
     pub(super) fn record_local_change(&mut self, id: EntityId, change: ChangeUrgency, now: Time) {
         self.dirty.record_local_change(id, change, now);
         *self.to_place.entry(id).or_default() += 1;
+        if let Some(unsaved) = &mut self.unsaved {
+            unsaved.record(id, change);
+        }
     }
 
     pub(super) fn add_tombstone(&mut self, item: MasteredItem, now: Time) {
         self.tombstones.insert(item, (), now);
         self.dirty.announce(item);
+        if let (MasteredItem::Entity(id), Some(unsaved)) = (item, &mut self.unsaved) {
+            unsaved.record(id, ChangeUrgency::Altered);
+        }
     }
 
     /// Adds this interval's writes to their zones' loads.

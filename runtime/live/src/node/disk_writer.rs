@@ -1,50 +1,76 @@
-//! Writes to the disk on a thread of its own, so that no tick waits for it.
+//! Uses the disk on a thread of its own, so that no tick waits for it.
 
 use std::sync::mpsc::{Sender, channel};
 use std::thread::{self, JoinHandle};
 
-use plugsync_persistence::{Disk, Record};
-use plugsync_workspace_model::Problem;
+use plugsync_persistence::{Disk, ReadBack, Record};
+use plugsync_runtime::Input;
+use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::{Problem, View};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use crate::SetupError;
 
 type WriterThread = JoinHandle<Result<(), Problem>>;
 
+pub(super) enum DiskJob {
+    Write(Vec<Record>),
+    ReadBack(ReadBack),
+}
+
+pub(super) enum DiskOutcome {
+    Written,
+    ReadBack(ComponentId, View),
+    Failed(String),
+}
+
+impl DiskOutcome {
+    pub(super) fn as_input(&self) -> Input<'_> {
+        match self {
+            Self::Written => Input::Saved(Ok(())),
+            Self::ReadBack(store, entities) => Input::ReadBack(*store, entities),
+            Self::Failed(why) => Input::Saved(Err(why)),
+        }
+    }
+}
+
 pub(super) struct DiskWriter {
     /// `None` once [`finish`](Self::finish) has been called.
-    worker: Option<(Sender<Vec<Record>>, WriterThread)>,
-    /// The result of each transaction. After a failure nothing more is written or reported.
-    pub(super) outcomes: UnboundedReceiver<Result<(), String>>,
+    worker: Option<(Sender<DiskJob>, WriterThread)>,
+    /// The result of each job. After a failure nothing more is written or reported.
+    pub(super) outcomes: UnboundedReceiver<DiskOutcome>,
 }
 
 impl DiskWriter {
     pub(super) fn start(mut disk: Box<dyn Disk>) -> Result<Self, SetupError> {
-        let (transactions, received) = channel::<Vec<Record>>();
+        let (jobs, received) = channel();
         let (report, outcomes) = unbounded_channel();
         let thread = thread::Builder::new().name("plugsync-disk".into()).spawn(move || {
-            for records in received {
-                let outcome = disk.write(&records);
+            for job in received {
+                let outcome = match job {
+                    DiskJob::Write(records) => disk.write(&records).map(|()| DiskOutcome::Written),
+                    DiskJob::ReadBack(read) => disk.read_back(&read).map(|it| DiskOutcome::ReadBack(read.store, it)),
+                };
                 // A node that has been dropped needs no result.
-                let _ = report.send(outcome.clone().map_err(|problem| problem.to_string()));
-                outcome?;
+                let failed = |problem: &Problem| drop(report.send(DiskOutcome::Failed(problem.to_string())));
+                drop(report.send(outcome.inspect_err(failed)?));
             }
             Ok(())
         });
-        Ok(Self { worker: Some((transactions, thread.map_err(SetupError::Thread)?)), outcomes })
+        Ok(Self { worker: Some((jobs, thread.map_err(SetupError::Thread)?)), outcomes })
     }
 
-    pub(super) fn write(&self, records: Vec<Record>) {
-        if let Some((transactions, _)) = &self.worker {
+    pub(super) fn queue(&self, job: DiskJob) {
+        if let Some((jobs, _)) = &self.worker {
             // If the thread has ended, it has reported why.
-            let _ = transactions.send(records);
+            let _ = jobs.send(job);
         }
     }
 
     /// Waits until everything is written and the disk is closed.
     pub(super) fn finish(&mut self) -> Result<(), Problem> {
-        let Some((transactions, thread)) = self.worker.take() else { return Ok(()) };
-        drop(transactions);
+        let Some((jobs, thread)) = self.worker.take() else { return Ok(()) };
+        drop(jobs);
         thread.join().unwrap_or_else(|_| Err(Problem::new("the disk's thread has panicked", "correct that `Disk`")))
     }
 }

@@ -2,8 +2,8 @@
 
 use plugsync_cccm::wire::Message;
 use plugsync_cccm::{
-    Breakdown, CallId, CommitLog, CommitReader, Committer, Delivery, EventScheduler, Host, Messenger, OperationTable,
-    ProbeReporter, ReplicaEvent, Replicated, Timer,
+    Breakdown, CallId, CommitLog, CommitReader, Committer, Delivery, DiskRequest, EventScheduler, Host, Messenger,
+    OperationTable, ProbeReporter, ReplicaEvent, Timer,
 };
 use plugsync_persistence::SaveBatcher;
 use plugsync_workspace_model::{CallError, Effect, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
@@ -106,11 +106,17 @@ impl Committer for ReplicaHost<'_, '_, '_> {
         self.io.observe(self.state.sync, Observation::Committed { writes, stamp: self.io.now });
     }
 
-    fn record_replicated(&mut self, change: Replicated) {
-        self.state.append_commit(|batcher| match change {
-            Replicated::Entity(id) => batcher.note_entity(id),
-            Replicated::Departure(player) => batcher.note_presence(player, false),
-        });
+    fn ask_disk(&mut self, request: DiskRequest<'_>) {
+        let Some(batcher) = &mut self.state.batcher else { return };
+        match request {
+            DiskRequest::Save { entities, gone, are_due } => {
+                self.state.append_commit(|batcher| batcher.add(entities, gone, are_due));
+            }
+            DiskRequest::SaveDeparture(player) => {
+                self.state.append_commit(|batcher| batcher.note_presence(player, false));
+            }
+            DiskRequest::ReadBack(except) => batcher.read_back(except),
+        }
     }
 
     fn record_turn(&mut self, turn: &Turn, effect: &Effect, is_adopted: bool, store: &Store) {

@@ -17,7 +17,9 @@ use super::host::{ReplicaHost, ReplicaIoState};
 use crate::node::events::{EventQueues, Wakeup};
 use crate::node::io::NodeIo;
 use crate::node::visit::Visit;
-use crate::placement::{authority, cluster_saving, empty_copy, first_state, has_several_masters, message_epoch};
+use crate::placement::{
+    authority, cluster_saving, cluster_strategy, empty_copy, first_state, has_several_masters, message_epoch,
+};
 use crate::{Caller, Observation, Source};
 
 /// A store that is declared on this node. It stays empty while its connector's module keeps the only copy elsewhere.
@@ -90,6 +92,9 @@ impl StoreCopy {
         self.receives_from_masters = is_only_master && self.seat.ownership == Ownership::Spawner;
         let is_saved_here = self.seat.is_authority() && self.saving != Saving::Never;
         let is_filled = (is_only_master || is_saved_here) && self.fill(plan, saved, events, io);
+        if let Some(batcher) = self.host.batcher.as_mut().filter(|_| is_saved_here) {
+            batcher.start_buffering(&self.store);
+        }
         // The other servers get a saved world from here, even an empty one.
         self.start_module(plan, is_filled || is_saved_here, events, io);
     }
@@ -253,7 +258,9 @@ impl StoreCopy {
             let attributes = (&connector.terms, &connector.placement, connector.routing);
             let module = (&*connector.cccm as _, plan.epochs()[sync]);
             self.replica =
-                plugsync_cluster::start(module, attributes, &self.seat, self.saving, || first_state(plan, sync));
+                plugsync_cluster::start(module, attributes, &self.seat, cluster_strategy(plan, sync), || {
+                    first_state(plan, sync)
+                });
             self.host.epoch = Some(message_epoch(plan, sync));
             self.host.module_epoch = plan.epochs()[sync];
             self.choose_eyes(plan, sync);

@@ -54,6 +54,7 @@ impl DiskReader {
                 io.observe(sync, Observation::Saving { writes: batch.writes() });
                 batches.push(batch);
             }
+            io.outbox.read_backs.extend(batcher.take_read_backs());
             match batcher.due() {
                 Some(due) => next_due = next_due.min(due),
                 None => *batched = head,

@@ -39,7 +39,7 @@ pub(super) trait RecordSource {
     }
 }
 
-fn parse<T: DeserializeOwned>(text: &str) -> Result<T, WorldError> {
+pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, WorldError> {
     serde_json::from_str(text).map_err(WorldError::damaged)
 }
 

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hex::FromHex;
-use plugsync_persistence::{Batch, Key, Outline, Record, Saved, SavedStore, StoreOutline};
+use plugsync_persistence::{Batch, Key, Outline, ReadBack, Record, Saved, SavedStore, StoreOutline};
 use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{EntityId, NodeId, Time, WorkspaceId};
+use plugsync_workspace_model::{EntityId, NodeId, Store, Time, View, WorkspaceId};
 
 use super::error::WorldError;
 use super::header::WorldHeader;
 use super::migration::MigrationPlan;
-use super::records::{Changes, RecordSource};
+use super::records::{Changes, RecordSource, parse};
 use crate::json::{self, EntityJson};
 
 const WORLD: &str = "world";
@@ -27,14 +27,15 @@ fn present_section(store: &str) -> String {
     format!("present {store}")
 }
 
-pub(super) struct RecordEncoder {
-    stores: BTreeMap<ComponentId, String>,
+/// Converts between a running game's changes and the records of its world.
+pub(super) struct RecordCodec {
+    stores: BTreeMap<ComponentId, StoreOutline>,
     instances: BTreeMap<u16, u32>,
 }
 
-impl RecordEncoder {
+impl RecordCodec {
     pub(super) fn new(outline: &Outline, saved: &Saved) -> Self {
-        let stores = outline.stores.iter().map(|store| (store.id, store.name.clone())).collect();
+        let stores = outline.stores.iter().map(|store| (store.id, store.clone())).collect();
         Self { stores, instances: saved.instances.clone() }
     }
 
@@ -43,8 +44,8 @@ impl RecordEncoder {
         for record in records {
             match record {
                 Record::Batch(batch) => {
-                    if let Some(name) = self.stores.get(&batch.store) {
-                        write_batch(&mut changes, name, batch)?;
+                    if let Some(store) = self.stores.get(&batch.store) {
+                        write_batch(&mut changes, &store.name, batch)?;
                     }
                 }
                 Record::Player { id, key } => {
@@ -58,6 +59,29 @@ impl RecordEncoder {
             }
         }
         Ok(changes)
+    }
+
+    fn store(&self, read: &ReadBack) -> Result<&StoreOutline, WorldError> {
+        self.stores
+            .get(&read.store)
+            .ok_or_else(|| WorldError::new("it has no such store", "read a store that is saved"))
+    }
+
+    /// The section that a read is of.
+    pub(super) fn section_of(&self, read: &ReadBack) -> Result<String, WorldError> {
+        Ok(entities_section(&self.store(read)?.name))
+    }
+
+    /// Reads entities of a world whose migrations have been stored.
+    pub(super) fn read_back(&self, database: &impl RecordSource, read: &ReadBack) -> Result<View, WorldError> {
+        let mut entities = Store::new(Arc::clone(&self.store(read)?.schema));
+        database.visit_text(&self.section_of(read)?, &mut |id, text| {
+            if json::parse_id(id).is_some_and(|id| read.except.contains(&id)) {
+                return Ok(());
+            }
+            json::put(&mut entities, (id, &parse(text)?), NodeId::REGISTRY, Time::ZERO).map_err(WorldError::damaged)
+        })?;
+        Ok(entities.view().clone())
     }
 }
 

@@ -7,19 +7,19 @@ mod wal_format;
 
 use std::path::PathBuf;
 
-use plugsync_persistence::{Disk, Outline, Record, Saved};
-use plugsync_workspace_model::Problem;
+use plugsync_persistence::{Disk, Outline, ReadBack, Record, Saved};
+use plugsync_workspace_model::{Problem, View};
 
 use super::error::WorldError;
 use super::records::{RecordSource, WorldRecords};
-use super::sections::{self, RecordEncoder};
+use super::sections::{self, RecordCodec};
 use database::WorldDatabase;
 
 /// A stored world in one SQLite file. The file is created if it is missing, and is locked from
 /// [`load`](Disk::load) until this value is dropped.
 pub struct WorldFile {
     path: PathBuf,
-    open: Option<(WorldDatabase, RecordEncoder)>,
+    open: Option<(WorldDatabase, RecordCodec)>,
 }
 
 impl WorldFile {
@@ -68,16 +68,25 @@ impl Disk for WorldFile {
             database.prepare_for_writes().map(|()| (database, saved))
         });
         let (database, saved) = loaded.map_err(|error| self.problem("open the world", error))?;
-        self.open = Some((database, RecordEncoder::new(outline, &saved)));
+        self.open = Some((database, RecordCodec::new(outline, &saved)));
         Ok(saved)
     }
 
     fn write(&mut self, records: &[Record]) -> Result<(), Problem> {
-        let unopened = || WorldError::new("it has not been loaded", "call `load` first");
-        let written = self.open.as_mut().ok_or_else(unopened).and_then(|(database, encoder)| {
-            let changes = encoder.encode(records)?;
+        let written = self.open.as_mut().ok_or_else(unopened).and_then(|(database, codec)| {
+            let changes = codec.encode(records)?;
             database.transaction(|| database.apply(&changes))
         });
         written.map_err(|error| self.problem("save the world to", error))
     }
+
+    fn read_back(&mut self, read: &ReadBack) -> Result<View, Problem> {
+        let entities =
+            self.open.as_ref().ok_or_else(unopened).and_then(|(database, codec)| codec.read_back(database, read));
+        entities.map_err(|error| self.problem("read the world", error))
+    }
+}
+
+fn unopened() -> WorldError {
+    WorldError::new("it has not been loaded", "call `load` first")
 }

@@ -5,34 +5,35 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use plugsync_persistence::{Disk, Outline, Record, Saved};
-use plugsync_workspace_model::Problem;
+use plugsync_persistence::{Disk, Outline, ReadBack, Record, Saved};
+use plugsync_workspace_model::{Problem, View};
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::sleep;
 
+use super::connection::DatabaseError;
 use super::{GameRegistry, Lease};
 use crate::world::error::WorldError;
 use crate::world::records::Changes;
-use crate::world::sections::{self, RecordEncoder};
+use crate::world::sections::{self, RecordCodec};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
-/// While the database is away, a write waits for it.
+/// While the database is away, a write or a read waits for it.
 pub struct DatabaseWorld {
-    writer: Writer,
-    saved: Saved,
-    encoder: RecordEncoder,
-    /// The header and the migrated entities, which go with the first write.
-    first_changes: Changes,
-    /// The runtime of the disk's own thread, which makes it at the first write.
-    runtime: Option<Runtime>,
-}
-
-struct Writer {
-    registry: GameRegistry,
+    client: BlockingClient,
     epoch: i64,
     commits: i64,
+    saved: Saved,
+    codec: RecordCodec,
+    /// The header and the migrated entities, which go with the first write.
+    first_changes: Changes,
+}
+
+struct BlockingClient {
+    registry: GameRegistry,
     is_stopping: Arc<AtomicBool>,
+    /// The runtime of the disk's own thread, which makes it at the first request.
+    runtime: Option<Runtime>,
 }
 
 impl DatabaseWorld {
@@ -47,55 +48,73 @@ impl DatabaseWorld {
         // The lease must be renewed meanwhile, and a large world takes seconds to decode.
         let decoded = tokio::task::spawn_blocking(move || {
             let (saved, first_changes) = sections::read(&records, &outline)?;
-            Ok((RecordEncoder::new(&outline, &saved), saved, first_changes))
+            Ok((RecordCodec::new(&outline, &saved), saved, first_changes))
         });
         let decoded = decoded.await.unwrap_or_else(|error| Err(WorldError::damaged(error)));
-        let writer =
-            Writer { registry: lease.registry.clone(), epoch: lease.epoch, commits: lease.commits, is_stopping };
+        let client = BlockingClient { registry: lease.registry.clone(), is_stopping, runtime: None };
+        let (epoch, commits) = (lease.epoch, lease.commits);
         Ok(match decoded {
-            Ok((encoder, saved, first_changes)) => Ok(Self { writer, saved, encoder, first_changes, runtime: None }),
+            Ok((codec, saved, first_changes)) => Ok(Self { client, epoch, commits, saved, codec, first_changes }),
             Err(error) => Err(lease.registry.problem("open the world in", error)),
         })
     }
 
     /// Whether the world has never been saved.
     pub fn is_new(&self) -> bool {
-        self.writer.commits == 0
+        self.commits == 0
     }
 
     fn try_write(&mut self, records: &[Record]) -> Result<(), WorldError> {
         let mut changes = mem::take(&mut self.first_changes);
-        changes.0.extend(self.encoder.encode(records)?.0);
-        let runtime = self.runtime.take().map_or_else(|| Builder::new_current_thread().enable_all().build(), Ok);
-        let runtime = runtime.map_err(|error| WorldError::new(error.to_string(), "raise the limit on open files"))?;
-        self.runtime.insert(runtime).block_on(self.writer.write(&changes))
+        changes.0.extend(self.codec.encode(records)?.0);
+        let (epoch, number) = (self.epoch, self.commits + 1);
+        if !self.client.retry(async |registry| registry.write(epoch, number, &changes).await)? {
+            let why = "another process has taken over, or the database has lost a commit";
+            return Err(WorldError::new(why, "start again, which resumes from what the database has"));
+        }
+        self.commits = number;
+        Ok(())
+    }
+
+    fn try_read_back(&mut self, read: &ReadBack) -> Result<View, WorldError> {
+        if !self.first_changes.0.is_empty() {
+            self.try_write(&[])?;
+        }
+        let (section, except) =
+            (self.codec.section_of(read)?, Vec::from_iter(read.except.iter().map(ToString::to_string)));
+        let records = self.client.retry(async |registry| registry.read_section(&section, &except).await)?;
+        self.codec.read_back(&records, read)
     }
 }
 
-impl Writer {
-    async fn write(&mut self, changes: &Changes) -> Result<(), WorldError> {
-        let mut has_waited = false;
-        loop {
-            match self.registry.write(self.epoch, self.commits + 1, changes).await {
-                Ok(true) => break,
-                Ok(false) => {
-                    let why = "another process has taken over, or the database has lost a commit";
-                    return Err(WorldError::new(why, "start again, which resumes from what the database has"));
-                }
-                Err(error) if error.is_transient && !self.is_stopping.load(Ordering::Relaxed) => {
-                    if !mem::replace(&mut has_waited, true) {
-                        tracing::warn!("waiting for the database: {}", error.why);
+impl BlockingClient {
+    /// Makes a request until the database answers it.
+    fn retry<T>(
+        &mut self,
+        mut request: impl AsyncFnMut(&mut GameRegistry) -> Result<T, DatabaseError>,
+    ) -> Result<T, WorldError> {
+        let runtime = self.runtime.take().map_or_else(|| Builder::new_current_thread().enable_all().build(), Ok);
+        let runtime = runtime.map_err(|error| WorldError::new(error.to_string(), "raise the limit on open files"))?;
+        self.runtime.insert(runtime).block_on(async {
+            let mut has_waited = false;
+            loop {
+                match request(&mut self.registry).await {
+                    Err(error) if error.is_transient && !self.is_stopping.load(Ordering::Relaxed) => {
+                        if !mem::replace(&mut has_waited, true) {
+                            tracing::warn!("waiting for the database: {}", error.why);
+                        }
+                        sleep(RETRY_PAUSE).await;
                     }
-                    sleep(RETRY_PAUSE).await;
+                    Err(error) => return Err(error.into()),
+                    Ok(answer) => {
+                        if has_waited {
+                            tracing::info!("the database is back");
+                        }
+                        return Ok(answer);
+                    }
                 }
-                Err(error) => return Err(error.into()),
             }
-        }
-        if has_waited {
-            tracing::info!("the database is back");
-        }
-        self.commits += 1;
-        Ok(())
+        })
     }
 }
 
@@ -105,6 +124,10 @@ impl Disk for DatabaseWorld {
     }
 
     fn write(&mut self, records: &[Record]) -> Result<(), Problem> {
-        self.try_write(records).map_err(|error| self.writer.registry.problem("save the world to", error))
+        self.try_write(records).map_err(|error| self.client.registry.problem("save the world to", error))
+    }
+
+    fn read_back(&mut self, read: &ReadBack) -> Result<View, Problem> {
+        self.try_read_back(read).map_err(|error| self.client.registry.problem("read the world in", error))
     }
 }

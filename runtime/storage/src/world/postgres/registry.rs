@@ -37,8 +37,12 @@ const WRITE: &str = "WITH fence AS (
         INSERT INTO plugsync_records SELECT * FROM changes WHERE value IS NOT NULL
         ON CONFLICT (game, section, key) DO UPDATE SET value = excluded.value
     ) SELECT FROM fence";
+const READ_SECTION: &str = "SELECT key, value FROM plugsync_records AS stored WHERE game = $1 AND section = $2
+    AND NOT EXISTS (SELECT FROM unnest($3) AS skipped (key) WHERE skipped.key = stored.key)";
 /// A write is given a further second for each this many bytes.
 const SLOWEST_BYTES_PER_S: usize = 1 << 20;
+/// A read of a section is given a further second for each this many keys that it skips.
+const SLOWEST_KEYS_PER_S: usize = 1000;
 const READ_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// What keeps a game's invites valid, whichever process hosts it.
@@ -128,6 +132,22 @@ impl GameRegistry {
         let mut records = WorldRecords::default();
         for row in self.connection.query(statement, &[(&self.game, Type::TEXT)], READ_TIMEOUT).await? {
             records.0.insert((row.try_get(0)?, row.try_get(1)?), row.try_get(2)?);
+        }
+        Ok(records)
+    }
+
+    /// Reads the records of one section, but for those with some keys.
+    pub(super) async fn read_section(
+        &mut self,
+        section: &str,
+        except: &[String],
+    ) -> Result<WorldRecords, DatabaseError> {
+        let parameters: [Parameter<'_>; 3] =
+            [(&self.game, Type::TEXT), (&section, Type::TEXT), (&except, Type::TEXT_ARRAY)];
+        let limit = TIMEOUT + Duration::from_secs((except.len() / SLOWEST_KEYS_PER_S) as u64);
+        let mut records = WorldRecords::default();
+        for row in self.connection.query(READ_SECTION, &parameters, limit).await? {
+            records.0.insert((section.into(), row.try_get(0)?), row.try_get(1)?);
         }
         Ok(records)
     }

@@ -1,0 +1,180 @@
+//! How the changes of a saved cluster reach the disk.
+//!
+//! Each server decides what to save of its own entities. It sends that to the one server with the disk, in every batch to it.
+//! That server writes it, and does not keep it.
+//!
+//! The commit gate holds back what a server sends to anyone else until the disk's server has confirmed its changes. So the disk gets each
+//! change before any that depends on it, and never holds half a trade.
+
+use std::collections::BTreeSet;
+
+use plugsync_cccm::{CommitReader, Context, Delivery, DiskRequest};
+use plugsync_workspace_model::{EntityId, NodeId, Store, View};
+use serde::{Deserialize, Serialize};
+
+use super::MasteredItem;
+use super::batch::ReplicationBatch;
+use super::dirty_sets::ChangeUrgency;
+use super::state::ServerState;
+use super::unsaved::Changes;
+use crate::Saving;
+use crate::messages::ClusterMessage;
+
+/// What a batch for the server with the disk has, besides the states to save.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SavedPart {
+    gone: Vec<EntityId>,
+    /// Whether the batch has movement that has waited for the strategy's pause.
+    has_paused: bool,
+    /// Whether the sender was asked for all that is unsaved, and has now sent it.
+    is_gathered: bool,
+}
+
+impl ServerState {
+    pub(super) fn has_disk(&self) -> bool {
+        self.disk_node() == Some(self.seat.node)
+    }
+
+    /// Whether this server or the one with the disk may stop soon.
+    fn saves_all_movement(&self) -> bool {
+        let is_draining = !self.locator.shard_map.serving.contains(&self.seat.node);
+        self.gathering.is_some() || (is_draining && !self.has_disk())
+    }
+
+    /// Runs at each interval, before the batches are sent.
+    pub(super) fn save_due_movement(&mut self, cx: &mut Context<'_>) {
+        let (saves_all, disk_node) = (self.saves_all_movement(), self.disk_node());
+        let Some((unsaved, disk_node)) = self.unsaved.as_mut().zip(disk_node) else { return };
+        match saves_all {
+            true => unsaved.select_all(),
+            false => unsaved.select_after_pause(cx.store(), cx.now()),
+        }
+        if unsaved.has_due() || self.gathering.is_some() {
+            self.dirty.make_batch_due(disk_node);
+        }
+    }
+
+    /// Runs after each event. At the server with the disk, it saves that server's own changes.
+    pub(super) fn save_changes(&mut self, cx: &mut Context<'_>) {
+        if self.has_disk()
+            && self.select_movement(cx.store())
+            && let Some(Changes { entities, gone, has_paused }) = self.take_changes(cx.store())
+        {
+            self.save(self.seat.node, &entities, &gone, has_paused, cx);
+        }
+    }
+
+    /// Makes the movement due that may not wait for an interval, and returns whether anything is due.
+    fn select_movement(&mut self, store: &Store) -> bool {
+        let Some(unsaved) = &mut self.unsaved else { return false };
+        if self.gathering.is_some() {
+            unsaved.select_all();
+        } else if self.saving == Saving::Awaited {
+            // A confirmation covers all commits so far. The disk's server applies the strategy's pause.
+            unsaved.select(store);
+        }
+        unsaved.has_due()
+    }
+
+    fn take_changes(&mut self, store: &Store) -> Option<Changes> {
+        let mut unsaved = self.unsaved.take()?;
+        let is_gone = |id| self.tombstones.has(MasteredItem::Entity(id));
+        let changes = unsaved.take(store, is_gone, |row| self.is_source(row, store));
+        self.unsaved = Some(unsaved);
+        Some(changes)
+    }
+
+    /// If a batch is for the server with the disk, adds all that is due, and returns the states to save.
+    pub(super) fn add_saved_part(
+        &mut self,
+        to: NodeId,
+        batch: &mut ReplicationBatch,
+        cx: &mut Context<'_>,
+    ) -> Option<View> {
+        self.disk_node().filter(|disk_node| *disk_node == to)?;
+        self.select_movement(cx.store());
+        let changes = self.take_changes(cx.store())?;
+        // Until a hand-over is confirmed, its unsaved movement is with neither server.
+        let is_gathered = self.gathering.is_some() && self.dirty.is_confirmed_by_all_but(to);
+        if !changes.is_empty() && batch.index.is_none() {
+            batch.index = Some(self.ask_for_confirmation(to, cx));
+        }
+        batch.saved = Some(SavedPart { gone: changes.gone, has_paused: changes.has_paused, is_gathered });
+        Some(changes.entities)
+    }
+
+    pub(super) fn on_saved_part(&mut self, from: NodeId, entities: &View, part: &SavedPart, cx: &mut Context<'_>) {
+        self.save(from, entities, &part.gone, part.has_paused, cx);
+        if let Some(awaited) = self.gathering.as_mut().filter(|_| part.is_gathered) {
+            awaited.remove(&from);
+        }
+    }
+
+    fn save(&mut self, from: NodeId, entities: &View, gone: &[EntityId], are_due: bool, cx: &mut Context<'_>) {
+        if self.failover.has_report_of(from) {
+            self.failover.restoration.saved_by_survivors.extend(entities.ids().iter().chain(gone));
+        }
+        if !entities.is_empty() || !gone.is_empty() {
+            cx.host().ask_disk(DiskRequest::Save { entities, gone, are_due });
+        }
+    }
+
+    /// Leaves the saving of an entity to the server that it is being handed over to.
+    pub(super) fn hand_over_saving(&mut self, id: EntityId, to: NodeId) {
+        if self.unsaved.as_mut().is_some_and(|unsaved| unsaved.release(id))
+            && let Some(peer) = self.dirty.peer(to)
+        {
+            peer.unsaved.push(id);
+        }
+    }
+
+    /// Records that some entities have come here with movement that is not saved.
+    pub(super) fn take_over_saving(&mut self, ids: impl IntoIterator<Item = EntityId>, store: &Store) {
+        for id in ids {
+            if store.row(id).is_some_and(|row| self.is_source(row, store))
+                && let Some(unsaved) = &mut self.unsaved
+            {
+                unsaved.record(id, ChangeUrgency::Moved);
+            }
+        }
+    }
+
+    /// Holds back a hand-over while states are on their way to the disk. They could otherwise arrive after the next master's, and
+    /// overwrite those.
+    pub(super) fn await_changes_in_flight(&mut self, cx: &mut Context<'_>) {
+        if self.saving != Saving::Never && self.dirty.idle_backup().is_none() {
+            self.require_backup(cx);
+        }
+    }
+
+    /// Makes all later output wait until the backup, if there is one, has every change so far.
+    pub(super) fn require_backup(&self, cx: &mut Context<'_>) {
+        if self.dirty.backup().is_some() {
+            let log = cx.host().commit_log();
+            log.append();
+            log.require(CommitReader::Backup);
+        }
+    }
+
+    /// See [`Replica::gather_unsaved`](plugsync_cccm::Replica::gather_unsaved).
+    pub(super) fn gather_unsaved(&mut self, cx: &mut Context<'_>) -> bool {
+        if !self.has_disk() {
+            return true;
+        }
+        if self.gathering.is_none() {
+            let peers = self.locator.shard_map.servers.iter().copied().filter(|it| self.dirty.knows(*it));
+            for peer in self.gathering.insert(peers.collect()).iter() {
+                cx.send(*peer, Delivery::Reliable, self.message.begin(&ClusterMessage::GatherUnsaved));
+            }
+        }
+        self.save_changes(cx);
+        self.gathering.iter().flatten().all(|peer| !self.dirty.knows(*peer))
+    }
+
+    pub(super) fn on_gather_unsaved(&mut self, cx: &mut Context<'_>) {
+        if let Some(disk_node) = self.disk_node().filter(|_| !self.has_disk()) {
+            self.gathering = Some(BTreeSet::new());
+            self.send_changes(disk_node, cx);
+        }
+    }
+}
