@@ -30,7 +30,7 @@ const MEASURED_S: u64 = 20;
 const MAX_SHARE: f64 = 0.4;
 
 struct Load {
-    /// Each server's bytes and entities, the host's first.
+    /// Each server's bytes and entities.
     bytes: Vec<f64>,
     entities: Vec<f64>,
     /// The most that any process carries of the players' traffic.
@@ -48,10 +48,8 @@ pub fn run(table: &mut Table) -> Outcome<()> {
 
     let saved = ron.replacen(r#"Store(of: "Avatar")"#, r#"Store(of: "Avatar", persistence: Periodic)"#, 1);
     let (one, four) = (in_testbed(&saved, 1)?, in_testbed(&saved, 4)?);
-    table.at_most("Saved, the busiest server but the host: bytes", share(&four.bytes[1..], &one.bytes), MAX_SHARE);
-    table.at_most("Its entities", share(&four.entities[1..], &one.entities), MAX_SHARE);
-    table.at_most("Saved, the host: bytes", share(&four.bytes[..1], &one.bytes), MAX_SHARE);
-    table.at_most("Its entities", share(&four.entities[..1], &one.entities), MAX_SHARE);
+    table.at_most("Saved, the busiest of four servers: bytes", share(&four.bytes, &one.bytes), MAX_SHARE);
+    table.at_most("Its entities", share(&four.entities, &one.entities), MAX_SHARE);
     Ok(())
 }
 

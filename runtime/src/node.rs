@@ -375,7 +375,7 @@ impl Node {
     ) -> Result<(), Fault> {
         let io = &mut NodeIo { now, node: self.id(), outbox, probe };
         let copy = self.copies.of_component(store).ok_or(Fault::NotInPlan)?.index();
-        self.copies[copy].with_replica(&mut self.events, io, |replica, cx| replica.restore(entities, cx));
+        self.copies[copy].restore(entities, &mut self.events, io);
         self.finish_event(io)
     }
 
@@ -407,6 +407,9 @@ impl Node {
     }
 
     fn drain_events(&mut self, io: &mut NodeIo<'_, '_>) -> Result<(), Fault> {
+        if let Some((copy, entities)) = self.events.take_read_back() {
+            self.copies[copy].restore(&entities, &mut self.events, io);
+        }
         self.deliver_verdicts(io);
         if let Some(copy) = self.events.take_adoption() {
             self.actors.adopt_from(&self.copies[copy], &self.topology);

@@ -46,7 +46,7 @@ const OF_SERVERS: [Fault; 7] = [
     Fault::Drain,
     Fault::Swap,
 ];
-const OF_OTHERS: [Fault; 11] = [
+const OF_OTHERS: [Fault; 12] = [
     Fault::Host(None),
     Fault::Host(None),
     Fault::Host(Some(Paused)),
@@ -58,6 +58,7 @@ const OF_OTHERS: [Fault; 11] = [
     Fault::Player(Some(CutOff)),
     Fault::Database,
     Fault::Database,
+    Fault::ServerAndDatabase,
 ];
 
 fn saved(cluster: Cluster<'_>, strategy: &str, disk_ms: u32) -> String {
@@ -66,26 +67,42 @@ fn saved(cluster: Cluster<'_>, strategy: &str, disk_ms: u32) -> String {
     ron.replace("\"server\": Workspace(", &format!("\"server\": Workspace(disk_ms: {disk_ms}, "))
 }
 
-/// Runs one random schedule of faults, with a `strategy` of saving or with none. Returns what `audit` makes of the world.
-fn survive(seed: u64, strategy: Option<&str>, audit: impl FnOnce(&View, &BTreeSet<WorkspaceId>) -> usize) -> usize {
+#[derive(Clone, Copy, PartialEq)]
+enum Scenario {
+    /// The world is saved with this strategy, and any process fails.
+    Saved(&'static str),
+    /// The world is divided and saved with this strategy, and only the servers besides the host fail.
+    SavedByLivingHost(&'static str),
+    /// The world is divided and not saved, and only those servers fail.
+    Unsaved,
+}
+
+/// Runs one random schedule of faults. Returns what `audit` makes of the world.
+fn survive(seed: u64, scenario: Scenario, audit: impl FnOnce(&View, &BTreeSet<WorkspaceId>) -> usize) -> usize {
     let random = &mut Seed::new(seed).random();
-    let placements = if strategy.is_some() { &[&WHOLE[..], &DIVIDED].concat() } else { &DIVIDED[..] };
+    let is_any_fault = matches!(scenario, Scenario::Saved(_));
+    let placements = if is_any_fault { &[&WHOLE[..], &DIVIDED].concat() } else { &DIVIDED[..] };
     let [cccm, placement, on] = [&MODULES, placements, &NETWORKS].map(|options| *options.choose(random).unwrap());
     let workspaces = if random.random() { GATEWAYS } else { "" };
     let game = Game { client: HAGGLER, client_hz: 5.0, ..bazaar(cccm, placement) };
     let cluster = Cluster { workspaces, ..Cluster::of(random.random_range(3..=5), game) };
     let disk_ms = *[1, 5, 80].choose(random).unwrap();
-    let ron = strategy.map_or_else(|| cluster.ron(), |strategy| saved(cluster, strategy, disk_ms));
+    let ron = match scenario {
+        Scenario::Saved(strategy) | Scenario::SavedByLivingHost(strategy) => saved(cluster, strategy, disk_ms),
+        Scenario::Unsaved => cluster.ron(),
+    };
     println!("schedule {seed}: {cccm}, {placement}, {on}");
     let mut probe = Decisions::default();
     let mut run = Schedule::start(&ron, on, seed, &mut probe);
     run.wait(0.6);
-    let (faults, gap_s) = if strategy.is_some() {
-        run.replace_host(0.1);
-        ([&OF_SERVERS[..], &OF_OTHERS].concat(), 0.1..1.0)
-    } else {
+    let (faults, gap_s) = match scenario {
+        Scenario::Saved(_) => {
+            run.replace_host(0.1);
+            ([&OF_SERVERS[..], &OF_OTHERS].concat(), 0.1..1.0)
+        }
+        Scenario::SavedByLivingHost(_) => ([&OF_SERVERS[..], &[Fault::ServerAndDatabase]].concat(), 0.1..1.0),
         // A server must have a new backup before the next dies.
-        (OF_SERVERS.to_vec(), 1.5..2.0)
+        Scenario::Unsaved => (OF_SERVERS.to_vec(), 1.5..2.0),
     };
     while run.now_s < LAST_FAULT_S {
         run.wait(random.random_range(gap_s.clone()));
@@ -111,58 +128,69 @@ fn survive(seed: u64, strategy: Option<&str>, audit: impl FnOnce(&View, &BTreeSe
         assert_same(run.simulation.host(), &stored.entities, &world);
     }
     // A player with a key has not left for the rules, but will never hear its open verdicts.
-    if strategy.is_some() {
+    if is_any_fault {
         bazaar::forget_open_operations(&Vec::from_iter(absent));
         return audit(world.view(), &BTreeSet::new());
     }
     audit(world.view(), &absent)
 }
 
-fn lose_nothing(seeds: Range<u64>, strategy: Option<&str>) {
+fn lose_nothing(seeds: Range<u64>, scenario: Scenario) {
     let count = seeds.end - seeds.start;
     let done: usize =
-        seeds.map(|seed| survive(seed, strategy, |world, departed| bazaar::audit(world, departed).done)).sum();
+        seeds.map(|seed| survive(seed, scenario, |world, departed| bazaar::audit(world, departed).done)).sum();
     assert!(done as u64 > 40 * count, "only {done} operations were acknowledged");
 }
 
 /// The seeds of `PLUGSYNC_SCHEDULES`, such as `0..100`, in two threads.
-fn lose_nothing_at_length(default: Range<u64>, strategy: Option<&str>) {
+fn lose_nothing_at_length(default: Range<u64>, scenario: Scenario) {
     let parse = |text: String| text.split_once("..").map(|(from, to)| from.parse().unwrap()..to.parse().unwrap());
     let seeds = std::env::var("PLUGSYNC_SCHEDULES").ok().and_then(parse).unwrap_or(default);
     let middle = seeds.start.midpoint(seeds.end);
     std::thread::scope(|scope| {
         for half in [seeds.start..middle, middle..seeds.end].into_iter().filter(|half| !half.is_empty()) {
-            scope.spawn(move || lose_nothing(half, strategy));
+            scope.spawn(move || lose_nothing(half, scenario));
         }
     });
 }
 
 #[test]
 fn a_saved_cluster_loses_no_acknowledged_operation() {
-    lose_nothing(0..24, Some("Synchronous"));
+    lose_nothing(0..24, Scenario::Saved("Synchronous"));
 }
 
 #[test]
 fn a_divided_world_that_is_not_saved_outlasts_one_server_after_another() {
-    lose_nothing(0..16, None);
+    lose_nothing(0..16, Scenario::Unsaved);
 }
 
 #[test]
 #[ignore = "takes half an hour"]
 fn ten_thousand_schedules_of_a_saved_cluster() {
-    lose_nothing_at_length(0..10_000, Some("Synchronous"));
+    lose_nothing_at_length(0..10_000, Scenario::Saved("Synchronous"));
 }
 
 #[test]
 #[ignore = "takes some minutes"]
 fn two_thousand_schedules_of_a_divided_world_that_is_not_saved() {
-    lose_nothing_at_length(0..2000, None);
+    lose_nothing_at_length(0..2000, Scenario::Unsaved);
+}
+
+#[test]
+#[ignore = "takes some minutes"]
+fn a_thousand_schedules_of_a_divided_world_that_is_saved_in_the_background() {
+    lose_nothing_at_length(0..1000, Scenario::SavedByLivingHost("Periodic(every_s: 3)"));
+}
+
+#[test]
+fn a_server_that_dies_loses_no_acknowledged_operation_though_the_disk_lacks_it_yet() {
+    lose_nothing(0..8, Scenario::SavedByLivingHost("Periodic(every_s: 3)"));
 }
 
 #[test]
 fn a_periodic_save_never_holds_half_a_trade() {
     for seed in 0..12 {
-        let entities = survive(seed, Some("Periodic(every_s: 0.13)"), |world, _| world.len());
+        let entities = survive(seed, Scenario::Saved("Periodic(every_s: 0.13)"), |world, _| world.len());
         assert!(entities >= 12, "schedule {seed}");
     }
 }

@@ -115,6 +115,7 @@ mod steering;
 mod stock_behaviours;
 mod stock_games;
 mod stored_cluster_spawners;
+mod stored_divided_worlds;
 mod stored_spawners;
 mod stored_worlds;
 mod subgames;

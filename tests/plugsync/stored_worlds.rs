@@ -73,6 +73,24 @@ fn players_entities_are_refused_by_a_game_in_which_players_own_none() {
 }
 
 #[test]
+fn a_running_server_reads_back_the_entities_that_it_asks_for() {
+    let sandbox = Sandbox::new();
+    let (mut file, mut store) = save(&sandbox.path("w.db"), EVERY_KIND);
+    let plan = plan_of(&ron(EVERY_KIND, ""));
+    let (id, strategy) = plan.architecture().persistent.first_key_value().unwrap();
+    let mut batcher = SaveBatcher::new(*id, strategy.clone(), &store, None);
+    let except = store.view().ids()[..3].to_vec();
+    batcher.read_back(except.iter().copied().collect());
+    assert!(batcher.take_read_backs().is_empty(), "a read must follow the changes before it");
+    batcher.cut(Time::ZERO, &store).unwrap();
+
+    let mut read = store.emptied();
+    read.overwrite(&file.read_back(&batcher.take_read_backs()[0]).unwrap(), Time::ZERO);
+    except.iter().for_each(|id| _ = store.remove(*id));
+    assert_eq!(read.checksum(), store.checksum());
+}
+
+#[test]
 fn every_kind_comes_back_bit_for_bit() {
     let sandbox = Sandbox::new();
     let (_, store) = save(&sandbox.path("w.db"), EVERY_KIND);

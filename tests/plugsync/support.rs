@@ -1,6 +1,7 @@
 mod actors;
 pub mod bazaar;
 mod cases;
+pub mod chests;
 mod clocks;
 mod cluster;
 pub mod dogfight;

@@ -1,6 +1,6 @@
 //! `serve --database` and `copy-world`, with a real PostgreSQL. `cargo test --test processes -- --ignored` runs these.
 
-use crate::support::{Folder, MARKET, Postgres, Traders, free_address, wait_until};
+use crate::support::{Folder, MARKET, Postgres, Traders, assert_herd_outlasts, free_address, herds, wait_until};
 
 /// The market on a single server, with no gateways.
 fn folder() -> Folder {
@@ -94,6 +94,20 @@ fn the_database_has_the_living_servers_and_their_zones_which_they_keep_under_the
     last.terminate();
     last.finish().succeeded();
     assert_eq!(alive(), "3");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_dead_servers_entities_are_read_back_from_the_database() {
+    let postgres = Postgres::start();
+    let folder = Folder::new().with("herds.ron", herds());
+    let serve = |flags| {
+        let address = free_address();
+        folder.start(&format!("serve herds.ron --database {} --timeout-s 2 --listen {address} {flags}", postgres.url()))
+    };
+    let host = serve("--monitor");
+    host.invite();
+    assert_herd_outlasts(&folder, &host, serve("--monitor"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Folder, MARKET, Process, Traders, wait_until};
+use crate::support::{Folder, MARKET, Process, Traders, assert_herd_outlasts, herds, wait_until};
 
 fn folder() -> Folder {
     Folder::new().with("market.ron", MARKET)
@@ -37,6 +37,14 @@ fn a_whole_cluster_is_killed_and_resumes_from_a_copy_of_its_file() {
     drop(traders);
     host.press_ctrl_c();
     host.finish().succeeded();
+}
+
+#[test]
+fn a_dead_servers_entities_are_read_back_from_the_file() {
+    let folder = Folder::new().with("herds.ron", herds());
+    let host = folder.start("serve herds.ron --timeout-s 2 --alone --monitor");
+    let other = folder.start(&format!("{} --monitor", host.arguments_under("Waiting for server[1]")));
+    assert_herd_outlasts(&folder, &host, other);
 }
 
 #[test]

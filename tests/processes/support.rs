@@ -1,5 +1,6 @@
 mod folder;
 mod games;
+mod herds;
 #[cfg(unix)]
 mod lan;
 mod monitor;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 
 pub use folder::{Folder, PROGRAM};
 pub use games::{AVATARS, SPLIT, WALK, experiment, replaying};
+pub use herds::{assert_herd_outlasts, herds};
 #[cfg(unix)]
 pub use lan::{Lan, Machine};
 pub use monitor::Monitor;

@@ -28,6 +28,8 @@ pub enum Fault {
     Gateway(Option<Outage>),
     Player(Option<Outage>),
     Database,
+    /// A server is killed while the database is away, so that the failover waits.
+    ServerAndDatabase,
     AddServer,
     Drain,
     Swap,
@@ -114,6 +116,12 @@ impl<'p> Schedule<'p> {
             Fault::Player(outage) => self.strike(self.running(1).choose(random).copied(), outage, (length_s, notice_s)),
             Fault::Database => {
                 self.simulation.set_disk_away(true).unwrap();
+                self.wait(length_s);
+                self.simulation.set_disk_away(false).unwrap();
+            }
+            Fault::ServerAndDatabase => {
+                self.simulation.set_disk_away(true).unwrap();
+                self.strike(other_server, None, (0.0, notice_s));
                 self.wait(length_s);
                 self.simulation.set_disk_away(false).unwrap();
             }

@@ -49,7 +49,12 @@ impl DiskWriter {
             for job in received {
                 let outcome = match job {
                     DiskJob::Write(records) => disk.write(&records).map(|()| DiskOutcome::Written),
-                    DiskJob::ReadBack(read) => disk.read_back(&read).map(|it| DiskOutcome::ReadBack(read.store, it)),
+                    DiskJob::ReadBack(read) => disk.read_back(&read).map(|entities| {
+                        if !entities.is_empty() {
+                            tracing::info!("restoring {} entities from the stored world", entities.len());
+                        }
+                        DiskOutcome::ReadBack(read.store, entities)
+                    }),
                 };
                 // A node that has been dropped needs no result.
                 let failed = |problem: &Problem| drop(report.send(DiskOutcome::Failed(problem.to_string())));

@@ -31,6 +31,8 @@ pub(super) struct ReplicaIoState {
     pub(super) commit_log: CommitLog,
     /// The disk's reader of the commit log, which tracks the unsaved changes. `None` if the copy is not saved.
     pub(super) batcher: Option<Box<SaveBatcher>>,
+    /// What the disk would hold, if this node should save a cluster's store and has been given no disk. A failover needs it.
+    pub(super) in_place_of_disk: Option<Box<Store>>,
     /// The node that is told of the turns that run here: this one if it is the host, and otherwise the registry.
     pub(super) reports_operations_to: Option<NodeId>,
 }
@@ -107,15 +109,25 @@ impl Committer for ReplicaHost<'_, '_, '_> {
     }
 
     fn ask_disk(&mut self, request: DiskRequest<'_>) {
-        let Some(batcher) = &mut self.state.batcher else { return };
-        match request {
-            DiskRequest::Save { entities, gone, are_due } => {
+        let ReplicaIoState { copy, batcher, in_place_of_disk, .. } = self.state;
+        match (request, batcher, in_place_of_disk) {
+            (DiskRequest::Save { entities, gone, are_due }, Some(_), _) => {
                 self.state.append_commit(|batcher| batcher.add(entities, gone, are_due));
             }
-            DiskRequest::SaveDeparture(player) => {
+            (DiskRequest::SaveDeparture(player), Some(_), _) => {
                 self.state.append_commit(|batcher| batcher.note_presence(player, false));
             }
-            DiskRequest::ReadBack(except) => batcher.read_back(except),
+            (DiskRequest::ReadBack(except), Some(batcher), _) => batcher.read_back(except),
+            (DiskRequest::Save { entities, gone, .. }, None, Some(stored)) => {
+                gone.iter().for_each(|id| _ = stored.remove(*id));
+                stored.overwrite(entities, self.io.now);
+            }
+            (DiskRequest::ReadBack(except), None, Some(stored)) => {
+                let mut entities = stored.view().clone();
+                entities.retain(|id| !except.contains(&id));
+                self.events.push_read_back(*copy, entities);
+            }
+            _ => {}
         }
     }
 

@@ -92,8 +92,10 @@ impl StoreCopy {
         self.receives_from_masters = is_only_master && self.seat.ownership == Ownership::Spawner;
         let is_saved_here = self.seat.is_authority() && self.saving != Saving::Never;
         let is_filled = (is_only_master || is_saved_here) && self.fill(plan, saved, events, io);
-        if let Some(batcher) = self.host.batcher.as_mut().filter(|_| is_saved_here) {
-            batcher.start_buffering(&self.store);
+        match &mut self.host.batcher {
+            Some(batcher) if is_saved_here => batcher.start_buffering(&self.store),
+            None if is_saved_here => self.host.in_place_of_disk = Some(Box::new(self.store.clone())),
+            _ => {}
         }
         // The other servers get a saved world from here, even an empty one.
         self.start_module(plan, is_filled || is_saved_here, events, io);
@@ -404,6 +406,11 @@ impl StoreCopy {
 
     pub(crate) fn submit(&mut self, operation: Operation, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) {
         self.with_replica(events, io, |replica, cx| replica.submit(operation, cx));
+    }
+
+    /// See [`Replica::restore`].
+    pub(crate) fn restore(&mut self, entities: &View, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) {
+        self.with_replica(events, io, |replica, cx| replica.restore(entities, cx));
     }
 
     /// See [`Replica::awaited`].
