@@ -63,8 +63,8 @@ pub enum DiskRequest<'a> {
         entities: &'a View,
         /// The entities to remove.
         gone: &'a [EntityId],
-        /// Whether the changes have already waited for the strategy's pause.
-        are_due: bool,
+        /// Whether to write at once, because the changes have already waited for the strategy's pause.
+        skips_pause: bool,
     },
     /// Save that the rules have handled a player's departure.
     SaveDeparture(WorkspaceId),

@@ -216,7 +216,7 @@ impl<'p> EventLoop<'p> {
                 Event::Timeout { connection } => {
                     self.router.transport.handle_timeout(now, connection, &mut self.events)
                 }
-                Event::DiskWritten { process } => self.run_event(DueEvent::DiskWritten { process })?,
+                Event::DiskDone { process } => self.run_event(DueEvent::DiskDone { process })?,
             }
         }
         self.now = self.now.max(end);
@@ -233,7 +233,7 @@ impl<'p> EventLoop<'p> {
                 process
             }
             Some(DueEvent::Arrival { message, .. }) => self.deliver(message),
-            Some(DueEvent::DiskWritten { process }) => {
+            Some(DueEvent::DiskDone { process }) => {
                 self.finish_disk_job(process);
                 process
             }
@@ -280,7 +280,7 @@ impl<'p> EventLoop<'p> {
     fn start_disk_job(&mut self, process: u32, job: DiskJob) {
         let latency = self.topology.deployment(self.processes[process as usize].id).disk;
         self.disk.start(process, job);
-        self.events.schedule(self.now + latency, Event::DiskWritten { process });
+        self.events.schedule(self.now + latency, Event::DiskDone { process });
     }
 
     fn finish_disk_job(&mut self, process: u32) {

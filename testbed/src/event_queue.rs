@@ -14,7 +14,7 @@ pub(crate) enum Event {
     /// A connection may have a retransmission due.
     Timeout { connection: u32 },
     /// A process's oldest transaction is durable.
-    DiskWritten { process: u32 },
+    DiskDone { process: u32 },
 }
 
 /// An event's time, its place in the order of scheduling, and the event, as one number that compares without a branch.
@@ -31,7 +31,7 @@ impl SortKey {
             Event::Tick { process } => process << 2,
             Event::Message { slot } => slot << 2 | 1,
             Event::Timeout { connection } => connection << 2 | 2,
-            Event::DiskWritten { process } => process << 2 | 3,
+            Event::DiskDone { process } => process << 2 | 3,
         };
         Self(i128::from(at.nanos()) << 64 | i128::from(order << EVENT_BITS | u64::from(event)))
     }
@@ -48,7 +48,7 @@ impl SortKey {
             0 => Event::Tick { process: index },
             1 => Event::Message { slot: index },
             2 => Event::Timeout { connection: index },
-            _ => Event::DiskWritten { process: index },
+            _ => Event::DiskDone { process: index },
         }
     }
 }

@@ -20,7 +20,7 @@ pub enum Outage {
 pub(crate) enum DueEvent {
     Tick { process: u32 },
     Arrival { message: Message, sender: u32, receiver: u32 },
-    DiskWritten { process: u32 },
+    DiskDone { process: u32 },
 }
 
 #[derive(Default)]
@@ -53,7 +53,7 @@ impl Outages {
         let has = |process: &u32, outage| self.of_processes.get(process) == Some(&outage);
         let must_wait = match &event {
             DueEvent::Tick { process } => has(process, Outage::Paused),
-            DueEvent::DiskWritten { process } => self.is_disk_away || self.affects(*process),
+            DueEvent::DiskDone { process } => self.is_disk_away || self.affects(*process),
             DueEvent::Arrival { message, sender, receiver } => {
                 let is_cut = has(sender, Outage::CutOff) || has(receiver, Outage::CutOff);
                 if is_cut && message.delivery == Delivery::Datagram {

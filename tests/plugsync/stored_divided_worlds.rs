@@ -28,29 +28,36 @@ fn coins_at(world: &Store, x: f64) -> Option<i64> {
     world.view().entities().find(|it| it.position().x == x).map(|it| it.int(COINS))
 }
 
-/// The first player enters in the fourth zone. At 4 s it fills and smashes chests there, on the border and far from it.
+/// The first player enters in the fourth zone. At 4 s it runs some `errands`, which are given the chest at 705.
+async fn visit(mut actor: Actor, store: StoreHandle, errands: fn(EntityId) -> Vec<Errand>) -> Result<(), CallError> {
+    if actor.workspace().instance > 0 {
+        return Ok(());
+    }
+    actor.submit(store, &Errand::Enter(700.0));
+    while actor.frame().await.secs() < 4.0 {
+        actor.read_all().await?;
+    }
+    let near = actor.view(store).entities().find(|it| it.position().x == 705.0).unwrap().id();
+    for errand in errands(near) {
+        actor.submit(store, &errand);
+    }
+    loop {
+        actor.frame().await;
+        actor.read_all().await?;
+    }
+}
+
+/// Fills and smashes chests, on the border and far from it.
 fn vandal() -> String {
-    script(|mut actor, store| async move {
-        if actor.workspace().instance > 0 {
-            return Ok(());
-        }
-        actor.submit(store, &Errand::Enter(700.0));
-        while actor.frame().await.secs() < 4.0 {
-            actor.read_all().await?;
-        }
-        let near = actor.view(store).entities().find(|it| it.position().x == 705.0).unwrap().id();
-        for errand in [
-            Errand::Fill(near),
-            Errand::Smash(near.later(1)),
-            Errand::Fill(near.later(7)),
-            Errand::Smash(near.later(8)),
-        ] {
-            actor.submit(store, &errand);
-        }
-        loop {
-            actor.frame().await;
-            actor.read_all().await?;
-        }
+    script(|actor, store| {
+        visit(actor, store, |near| {
+            vec![
+                Errand::Fill(near),
+                Errand::Smash(near.later(1)),
+                Errand::Fill(near.later(7)),
+                Errand::Smash(near.later(8)),
+            ]
+        })
     })
 }
 
@@ -104,6 +111,53 @@ fn a_shadow_whose_master_died_while_changing_it_becomes_what_the_disk_has() {
         assert_shadows_match(&simulation, &stored, 20.0);
     }
     assert!(outcomes.contains(&(None, true)), "no crash fell between the disk's news and the neighbour's");
+}
+
+#[test]
+fn an_operations_movement_is_saved_with_the_rest_of_it() {
+    let pusher = script(|actor, store| visit(actor, store, |near| vec![Errand::PayToPush(near, near.later(1))]));
+    let mut simulation = start(&saved(5, chests(&pusher), HARDLY_EVER), 1, None);
+    run_until(&mut simulation, 5.0);
+    simulation.leave(server(3)).unwrap();
+    run_until(&mut simulation, 6.0);
+    assert_eq!([705.0, 716.0].map(|x| coins_at(on_disk(&simulation), x)), [Some(0), Some(1)]);
+}
+
+#[test]
+fn no_player_sees_movement_that_a_hand_over_has_kept_from_a_slow_disk() {
+    let walker = script(|mut actor, store| async move {
+        let mut writes = Writes::default();
+        let id = actor.spawn(&mut writes);
+        loop {
+            // Both players cross a border every 2 s, in sight of each other.
+            writes.move_to(id, DVec3::X * actor.frame().await.secs() * 100.0, DVec3::ZERO);
+            actor.write(store, &mut writes).await?;
+        }
+    });
+    let game = Game {
+        client: &walker,
+        client_hz: 20.0,
+        clients: 2,
+        ownership: "Spawner",
+        attributes: STRIP,
+        ..Game::default()
+    };
+    let ron = saved(5, game, "Synchronous").replace(r#""server": Workspace("#, r#""server": Workspace(disk_ms: 80, "#);
+    for seed in 0..4 {
+        let (mut simulation, mut sightings) = (start(&ron, seed, None), 0);
+        for ms in (1000..9000).step_by(5) {
+            run_until(&mut simulation, f64::from(ms) / 1000.0);
+            for node in simulation.nodes().filter(|node| node.id().workspace().index == 1) {
+                let seen = node.store("things").unwrap().view().entities();
+                for entity in seen.filter(|it| it.id().owner() != node.id().workspace()) {
+                    let stored = on_disk(&simulation).view().find(entity.id()).unwrap();
+                    assert!(entity.position().x <= stored.position().x, "seed {seed} at {ms} ms");
+                    sightings += 1;
+                }
+            }
+        }
+        assert!(sightings > 500, "{sightings}");
+    }
 }
 
 #[test]

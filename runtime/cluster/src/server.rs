@@ -14,7 +14,8 @@
 //! a second server has confirmed it, so that no crash undoes what a player has seen. Movement is exempt: the next
 //! update would replace it anyway.
 //!
-//! If the store is [saved](saving), the disk is every server's backup, and a failover [restores](restoring) from it.
+//! If the store is [saved](saving), the server with the disk is every server's backup. In a divided world it keeps no copy,
+//! and a failover [restores](restoring) the entities from the disk.
 
 mod absent_owners;
 mod backups;

@@ -311,7 +311,7 @@ impl LiveNode {
     }
 
     /// Leaves, and blocks until the world is saved, if the node has a disk. Without this call, dropping the node blocks
-    /// instead.
+    /// instead. At a cluster's host, [gather](Self::gather_unsaved) first.
     pub fn save_and_leave(&mut self) -> Result<(), Problem> {
         self.leave(None);
         self.disk_writer.as_mut().map_or(Ok(()), DiskWriter::finish)

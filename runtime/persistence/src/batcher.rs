@@ -59,11 +59,11 @@ impl SaveBatcher {
         self.changes = Changes::Buffered(buffer);
     }
 
-    /// Adds the changes of one of a cluster's servers. Those that `are_due` have waited for the strategy's pause there.
-    pub fn add(&mut self, entities: &View, gone: &[EntityId], are_due: bool) {
+    /// Adds the changes of one of a cluster's servers. If `skips_pause`, they have waited for the strategy's pause there.
+    pub fn add(&mut self, entities: &View, gone: &[EntityId], skips_pause: bool) {
         if let Changes::Buffered(buffer) = &mut self.changes {
             buffer.add(entities, gone);
-            buffer.is_urgent |= are_due && buffer.len() > 0;
+            buffer.skips_pause |= skips_pause && buffer.len() > 0;
         }
     }
 
@@ -117,11 +117,11 @@ impl SaveBatcher {
 
     /// The earliest time at which [`cut`](Self::cut) may return a batch. `None` until something changes.
     pub fn due(&self) -> Option<Time> {
-        let (has_changes, is_urgent) = match &self.changes {
+        let (has_changes, skips_pause) = match &self.changes {
             Changes::Tracked(tracker) => (!tracker.is_empty(), false),
-            Changes::Buffered(buffer) => (buffer.len() > 0, buffer.is_urgent || !self.read_backs.is_empty()),
+            Changes::Buffered(buffer) => (buffer.len() > 0, buffer.skips_pause || !self.read_backs.is_empty()),
         };
-        (self.is_new || has_changes || !self.attendance.is_empty()).then_some(if is_urgent {
+        (self.is_new || has_changes || !self.attendance.is_empty()).then_some(if skips_pause {
             Time::MIN
         } else {
             self.earliest

@@ -13,12 +13,12 @@ pub(crate) struct WriteBuffer {
     entities: Store,
     gone: BTreeSet<EntityId>,
     /// Whether the next transaction must not wait for the strategy's pause.
-    pub(crate) is_urgent: bool,
+    pub(crate) skips_pause: bool,
 }
 
 impl WriteBuffer {
     pub(crate) fn new(schema: &Arc<Schema>) -> Self {
-        Self { entities: Store::new(Arc::clone(schema)), gone: BTreeSet::new(), is_urgent: false }
+        Self { entities: Store::new(Arc::clone(schema)), gone: BTreeSet::new(), skips_pause: false }
     }
 
     pub(crate) fn add(&mut self, entities: &View, gone: &[EntityId]) {
@@ -27,7 +27,7 @@ impl WriteBuffer {
         }
         self.gone.extend(gone);
         self.entities.overwrite(entities, Time::ZERO);
-        self.is_urgent |= self.len() >= FULL;
+        self.skips_pause |= self.len() >= FULL;
     }
 
     pub(crate) fn len(&self) -> usize {

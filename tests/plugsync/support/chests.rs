@@ -41,6 +41,8 @@ pub enum Errand {
     Fill(EntityId),
     /// Despawns an entity, with a footprint.
     Smash(EntityId),
+    /// Takes the coin of one chest, and moves another by a unit.
+    PayToPush(EntityId, EntityId),
 }
 
 impl Logic for Chests {
@@ -72,6 +74,12 @@ impl Logic for Chests {
             }
             Errand::Fill(chest) => {
                 world.set(chest, COINS, 7);
+                0
+            }
+            Errand::PayToPush(payer, pushed) => {
+                let to = world.get(pushed)?.position() + DVec3::X;
+                world.set(payer, COINS, 0);
+                world.move_to(pushed, to, DVec3::ZERO);
                 0
             }
             Errand::Smash(chest) => {

@@ -18,7 +18,7 @@ pub fn assert_herd_outlasts(folder: &Folder, host: &Process, mut other: Process)
     wait_until("the other server is ready", || other.monitor().get("/readyz").contains(" 200 "));
     let player = folder.join(host, "--player me.key --duration-s 2");
     player.finish().succeeded();
-    // The monitor would have the host fetch the world, so nothing can be polled here. A host lets go of an entity within 3 s.
+    // Time for the hand-overs. Asking the monitor would make the host fetch the whole world.
     std::thread::sleep(std::time::Duration::from_secs(4));
     other.kill();
     wait_until("the host has restored some of the herd", || host.has_logged("from the stored world"));

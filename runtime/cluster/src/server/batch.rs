@@ -43,7 +43,7 @@ pub(super) struct ReplicationBatch {
     pub(super) divided: Option<DividedPart>,
     pub(super) saved: Option<SavedPart>,
     /// The entities that are being handed over with movement that is not saved yet.
-    pub(super) unsaved: Vec<EntityId>,
+    pub(super) unsaved_hand_overs: Vec<EntityId>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -227,7 +227,7 @@ impl ServerState {
         self.distribute(store);
         let Some(peer) = self.dirty.peer(to) else { return };
         peer.is_batch_due = false;
-        batch.unsaved = mem::take(&mut peer.unsaved);
+        batch.unsaved_hand_overs = mem::take(&mut peer.unsaved_hand_overs);
         let mut items: BTreeSet<_> = mem::take(&mut peer.dirty_items);
         items.extend(mem::take(&mut peer.moved).into_iter().map(MasteredItem::Entity));
         let lifetimes = self.lifetimes.borrow();

@@ -50,14 +50,15 @@ pub(super) struct FailoverReport {
     has_world: bool,
     /// The servers whose backup the sender is.
     protected: BTreeSet<NodeId>,
-    /// In a divided world, the entities that the sender answers for, and those that it has handed to a dead server.
+    /// In a divided world, the entities that the sender answers for, and those that it has lately handed over.
     masters: Vec<(EntityId, Master)>,
     /// The highest epoch of any entity that the sender knows of.
     last_epoch: u32,
 }
 
 impl Failover {
-    pub(super) fn is_collecting_reports(&self) -> bool {
+    /// Whether this server is collecting reports, or is waiting for the disk after the last.
+    pub(super) fn is_leading(&self) -> bool {
         self.awaited.is_some()
     }
 
@@ -68,7 +69,7 @@ impl Failover {
 
 impl ZoneServer {
     pub(super) fn start_failover(&mut self, cx: &mut Context<'_>) {
-        let report = self.state.failover_report(cx.store());
+        let report = self.state.failover_report(cx.store(), cx.now());
         let ServerState { locator, failover, .. } = &mut self.state;
         let servers = &locator.shard_map.servers;
         match servers[0] {
@@ -158,26 +159,26 @@ impl ZoneServer {
         // The dead server's players may have been shown later states than any survivor has.
         cx.store_mut().restamp(row, now);
         self.become_master(row, cx);
-        self.state.take_over_saving([id], cx.store());
+        self.state.take_over_saving([id], cx);
         id
     }
 }
 
 impl ServerState {
-    fn failover_report(&self, store: &Store) -> FailoverReport {
-        let held = || store.view().ids().iter().copied().zip(store.masters().iter().copied());
+    fn failover_report(&self, store: &Store, now: Time) -> FailoverReport {
+        let held = store.view().ids().iter().copied().zip(store.masters().iter().copied());
         let is_answered_for = |row: usize, master: Master| match self.is_zone_server(master.node) {
             true => self.locator.is_divided() && self.answers_for(row, store),
             false => self.relies_on_disk() && self.is_source(row, store),
         };
-        let own = held().enumerate().filter(|(row, (_, master))| is_answered_for(*row, *master)).map(|(_, it)| it);
-        let successors = || self.shadows.successors.iter();
+        let own = held.enumerate().filter(|(row, (_, master))| is_answered_for(*row, *master)).map(|(_, it)| it);
+        let masters = store.masters().iter().copied().chain(self.shadows.successors.values());
         FailoverReport {
             failover: self.locator.shard_map.failover,
             has_world: self.has_world,
             protected: self.backups.protected.clone(),
-            masters: own.chain(successors().filter(|(_, master)| self.is_dead(master.node))).collect(),
-            last_epoch: held().chain(successors()).map(|(_, master)| master.epoch).max().unwrap_or_default(),
+            masters: own.chain(self.shadows.successors.young(now)).collect(),
+            last_epoch: masters.map(|master| master.epoch).max().unwrap_or_default(),
         }
     }
 

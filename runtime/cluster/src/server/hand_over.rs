@@ -42,7 +42,7 @@ impl ZoneServer {
                     self.state.shadows.begin_overlap(id, cx.now());
                 }
                 if self.state.is_players(id) {
-                    self.state.hand_over_saving(id, to);
+                    self.state.hand_over_saving(id, to, cx.store());
                 }
                 entities.insert(id);
             }
@@ -117,7 +117,7 @@ impl ServerState {
         peer.dirty_items.insert(MasteredItem::Entity(id));
         self.transactions.unpin(id);
         self.dirty.set_moving(id);
-        self.hand_over_saving(id, to);
+        self.hand_over_saving(id, to, store);
         let next = Master { node: to, epoch: store.masters()[row].epoch.saturating_add(1) };
         if self.locator.is_divided() {
             self.shadows.await_arrival(id, next);

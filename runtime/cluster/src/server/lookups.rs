@@ -22,7 +22,7 @@ impl ServerState {
     /// During a failover, the oldest server may learn that it is a player's home before it has that player's entities.
     fn holds_all_of(&self, owner: WorkspaceId) -> bool {
         let is_awaited = self.awaiting_admission.range(owner.nodes()).next().is_some();
-        self.home_of(owner) == Some(self.seat.node) && !is_awaited && !self.failover.is_collecting_reports()
+        self.home_of(owner) == Some(self.seat.node) && !is_awaited && !self.failover.is_leading()
     }
 
     /// The topics for those of some entities that are not here, and may be elsewhere.

@@ -41,7 +41,7 @@ impl ZoneServer {
             decoder.take_states(states, message.sent)?;
         }
         let mut to_save = View::new(Arc::clone(cx.store().view().schema()));
-        if self.state.has_disk() {
+        if self.state.is_disk_node() {
             decoder.take_view(&mut to_save)?;
         }
         let ReplicationBatch {
@@ -57,7 +57,7 @@ impl ZoneServer {
             completed_failover,
             divided,
             saved,
-            unsaved,
+            unsaved_hand_overs,
         } = decoder.take_last()?;
         let is_current =
             |player: &NodeId| visits.get(player).copied().unwrap_or_default() >= self.state.visit_of(*player);
@@ -98,7 +98,7 @@ impl ZoneServer {
         for (player, home, hand_over_data) in homes {
             self.merge_home((player, home), hand_over_data, from, cx);
         }
-        self.state.take_over_saving(unsaved, cx.store());
+        self.state.take_over_saving(unsaved_hand_overs, cx);
         if let Some(master) = scan_lock.filter(|master| master.epoch > self.state.scan_lock.epoch) {
             self.state.scan_lock = master;
             if master.node == self.seat.node {

@@ -39,8 +39,14 @@ impl<K: Ord + Copy, V: Copy> RecentFacts<K, V> {
         self.facts.keys().copied()
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (K, V)> {
-        self.facts.iter().map(|(key, (_, value))| (*key, *value))
+    pub(super) fn values(&self) -> impl Iterator<Item = V> {
+        self.facts.values().map(|(_, value)| *value)
+    }
+
+    /// The facts that are so young that no peer can have forgotten a later one.
+    pub(super) fn young(&self, now: Time) -> impl Iterator<Item = (K, V)> {
+        let is_young = move |at: Time| (now - at).nanos() < LIFETIME.nanos() / 2;
+        self.facts.iter().filter(move |(_, (at, _))| is_young(*at)).map(|(key, (_, value))| (*key, *value))
     }
 
     pub(super) fn expire(&mut self, now: Time) {

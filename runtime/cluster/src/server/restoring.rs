@@ -1,8 +1,8 @@
 //! In a divided world that is saved: how a failover gets the dead servers' entities back from the disk.
 //!
 //! The oldest server has the disk, and ignores a server from the moment that it is dead. So once all survivors have
-//! reported, a stored entity that none of them has is *lost*. The disk has every change to it but movement that anyone
-//! has seen.
+//! reported, a stored entity that none of them has is *lost*. The disk has every change to it that anyone has seen, except
+//! that it may lack the latest movement.
 
 use std::collections::BTreeSet;
 use std::mem;
@@ -51,7 +51,7 @@ impl ServerState {
             return false;
         }
         let reported = self.failover.masters.get(&id).copied();
-        let known = [self.master_of(id, store), self.shadows.successors.get(id), reported];
+        let known = [self.master_of(id, store), reported];
         match known.into_iter().flatten().max_by_key(|master| master.epoch) {
             Some(master) if self.is_zone_server(master.node) => self.is_dead(master.node),
             // Only its home reports an entity that a player writes.
@@ -66,11 +66,12 @@ impl ServerState {
         (home.node != self.seat.node || self.clients.contains_key(&id.owner())).then_some(*player)
     }
 
-    /// Whether a lost entity's shadow lacks a change that the disk has. If it does not, it may have later movement.
+    /// Whether a shadow is older than the stored entity. The disk got every change that matters here before any shadow did.
     fn is_behind(&self, shadow: Entity<'_>, stored: Entity<'_>, store: &Store) -> bool {
-        let has_all_movement = self.saving == Saving::Awaited && self.writer_of(stored.id()).is_none();
-        let mut fields = Difference::new(store.view().schema(), shadow, stored).fields();
-        fields.any(|field| has_all_movement || !self.is_motion[field.0])
+        let difference = Difference::new(store.view().schema(), shadow, stored);
+        difference.fields().any(|field| !self.is_motion[field.0])
+            || (self.saving == Saving::Awaited
+                && self.unsaved.as_ref().is_some_and(|it| it.is_worth_saving(difference)))
     }
 }
 
@@ -114,18 +115,20 @@ impl ZoneServer {
         orphans
     }
 
-    /// Merges a stored entity, and returns its row. The write times are as early as they can be, so that a player who
-    /// sends its entity again overrides them.
+    /// Merges a stored entity, and returns its row. A player's entity gets the earliest write times that will do, so that
+    /// what the player sends again overrides it.
     fn restore_entity(&mut self, stored: Entity<'_>, master: Master, cx: &mut Context<'_>) -> usize {
         let (store, schema) = (cx.store(), Arc::clone(cx.store().view().schema()));
         let shadow = store.row(stored.id());
-        if let Some(row) = shadow.filter(|row| !self.state.is_behind(store.view().entity(*row), stored, store)) {
+        let is_players = master.node != self.seat.node;
+        if let Some(row) =
+            shadow.filter(|row| is_players && !self.state.is_behind(store.view().entity(*row), stored, store))
+        {
             return row;
         }
         let mut entity = View::new(Arc::clone(&schema));
         entity.append(stored);
         let mut restored = Store::new(Arc::clone(&schema));
-        let is_players = master.node != self.seat.node;
         restored.overwrite(&entity, if is_players { Time::ZERO } else { cx.now() });
         if is_players && shadow.is_none() {
             // Dead reckoning would extrapolate from that early time.

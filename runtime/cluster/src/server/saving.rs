@@ -24,21 +24,21 @@ use crate::messages::ClusterMessage;
 #[derive(Serialize, Deserialize)]
 pub(super) struct SavedPart {
     gone: Vec<EntityId>,
-    /// Whether the batch has movement that has waited for the strategy's pause.
-    has_paused: bool,
+    /// Whether the batch is written at once, because its movement has already waited for the strategy's pause.
+    skips_pause: bool,
     /// Whether the sender was asked for all that is unsaved, and has now sent it.
     is_gathered: bool,
 }
 
 impl ServerState {
-    pub(super) fn has_disk(&self) -> bool {
+    pub(super) fn is_disk_node(&self) -> bool {
         self.disk_node() == Some(self.seat.node)
     }
 
     /// Whether this server or the one with the disk may stop soon.
     fn saves_all_movement(&self) -> bool {
         let is_draining = !self.locator.shard_map.serving.contains(&self.seat.node);
-        self.gathering.is_some() || (is_draining && !self.has_disk())
+        self.gathering.is_some() || (is_draining && !self.is_disk_node())
     }
 
     /// Runs at each interval, before the batches are sent.
@@ -56,11 +56,11 @@ impl ServerState {
 
     /// Runs after each event. At the server with the disk, it saves that server's own changes.
     pub(super) fn save_changes(&mut self, cx: &mut Context<'_>) {
-        if self.has_disk()
+        if self.is_disk_node()
             && self.select_movement(cx.store())
-            && let Some(Changes { entities, gone, has_paused }) = self.take_changes(cx.store())
+            && let Some(Changes { entities, gone, skips_pause }) = self.take_changes(cx.store())
         {
-            self.save(self.seat.node, &entities, &gone, has_paused, cx);
+            self.save(self.seat.node, &entities, &gone, skips_pause, cx);
         }
     }
 
@@ -99,42 +99,47 @@ impl ServerState {
         if !changes.is_empty() && batch.index.is_none() {
             batch.index = Some(self.ask_for_confirmation(to, cx));
         }
-        batch.saved = Some(SavedPart { gone: changes.gone, has_paused: changes.has_paused, is_gathered });
+        batch.saved = Some(SavedPart { gone: changes.gone, skips_pause: changes.skips_pause, is_gathered });
         Some(changes.entities)
     }
 
     pub(super) fn on_saved_part(&mut self, from: NodeId, entities: &View, part: &SavedPart, cx: &mut Context<'_>) {
-        self.save(from, entities, &part.gone, part.has_paused, cx);
+        self.save(from, entities, &part.gone, part.skips_pause, cx);
         if let Some(awaited) = self.gathering.as_mut().filter(|_| part.is_gathered) {
             awaited.remove(&from);
         }
     }
 
-    fn save(&mut self, from: NodeId, entities: &View, gone: &[EntityId], are_due: bool, cx: &mut Context<'_>) {
+    fn save(&mut self, from: NodeId, entities: &View, gone: &[EntityId], skips_pause: bool, cx: &mut Context<'_>) {
         if self.failover.has_report_of(from) {
             self.failover.restoration.saved_by_survivors.extend(entities.ids().iter().chain(gone));
         }
         if !entities.is_empty() || !gone.is_empty() {
-            cx.host().ask_disk(DiskRequest::Save { entities, gone, are_due });
+            cx.host().ask_disk(DiskRequest::Save { entities, gone, skips_pause });
         }
     }
 
     /// Leaves the saving of an entity to the server that it is being handed over to.
-    pub(super) fn hand_over_saving(&mut self, id: EntityId, to: NodeId) {
+    pub(super) fn hand_over_saving(&mut self, id: EntityId, to: NodeId, store: &Store) {
+        self.select_movement(store);
         if self.unsaved.as_mut().is_some_and(|unsaved| unsaved.release(id))
             && let Some(peer) = self.dirty.peer(to)
         {
-            peer.unsaved.push(id);
+            peer.unsaved_hand_overs.push(id);
         }
     }
 
     /// Records that some entities have come here with movement that is not saved.
-    pub(super) fn take_over_saving(&mut self, ids: impl IntoIterator<Item = EntityId>, store: &Store) {
+    pub(super) fn take_over_saving(&mut self, ids: impl IntoIterator<Item = EntityId>, cx: &mut Context<'_>) {
         for id in ids {
-            if store.row(id).is_some_and(|row| self.is_source(row, store))
+            if cx.store().row(id).is_some_and(|row| self.is_source(row, cx.store()))
                 && let Some(unsaved) = &mut self.unsaved
             {
                 unsaved.record(id, ChangeUrgency::Moved);
+                if self.gathering.is_some() {
+                    // The sender reports that all is saved as soon as this server confirms the hand-over.
+                    self.require_backup(cx);
+                }
             }
         }
     }
@@ -142,7 +147,7 @@ impl ServerState {
     /// Holds back a hand-over while states are on their way to the disk. They could otherwise arrive after the next master's, and
     /// overwrite those.
     pub(super) fn await_changes_in_flight(&mut self, cx: &mut Context<'_>) {
-        if self.saving != Saving::Never && self.dirty.idle_backup().is_none() {
+        if self.unsaved.as_ref().is_some_and(|unsaved| unsaved.has_due() || self.dirty.idle_backup().is_none()) {
             self.require_backup(cx);
         }
     }
@@ -158,7 +163,7 @@ impl ServerState {
 
     /// See [`Replica::gather_unsaved`](plugsync_cccm::Replica::gather_unsaved).
     pub(super) fn gather_unsaved(&mut self, cx: &mut Context<'_>) -> bool {
-        if !self.has_disk() {
+        if !self.is_disk_node() {
             return true;
         }
         if self.gathering.is_none() {
@@ -172,7 +177,7 @@ impl ServerState {
     }
 
     pub(super) fn on_gather_unsaved(&mut self, cx: &mut Context<'_>) {
-        if let Some(disk_node) = self.disk_node().filter(|_| !self.has_disk()) {
+        if let Some(disk_node) = self.disk_node().filter(|_| !self.is_disk_node()) {
             self.gathering = Some(BTreeSet::new());
             self.send_changes(disk_node, cx);
         }

@@ -37,7 +37,8 @@ pub(super) struct ServerState {
     pub(super) saving: Saving,
     /// `None` unless the store is saved.
     pub(super) unsaved: Option<UnsavedChanges>,
-    /// Once the server with the disk is about to stop: there, the peers that have yet to send it all that is unsaved.
+    /// `Some` once the server with the disk is about to stop. At that server, it has the peers that have yet to send all
+    /// that is unsaved.
     pub(super) gathering: Option<BTreeSet<NodeId>>,
     /// Whether this server has received the world or, if that is divided, one peer's part. Until then, it writes nothing.
     pub(super) has_world: bool,
@@ -270,6 +271,9 @@ impl ModuleLayer for ServerState {
     }
 
     fn on_turn(&mut self, turn: &Turn, writes: &[Write], now: Time) {
+        if let Some(unsaved) = self.unsaved.as_mut().filter(|_| !matches!(turn, Turn::Step(_))) {
+            unsaved.keep_together(writes);
+        }
         if let Turn::Leave(player) | Turn::Pause(player) = turn {
             self.forget_player(*player, now);
         } else if let Some(client) = turn.decides().and_then(|id| self.clients.get_mut(&id.player)) {

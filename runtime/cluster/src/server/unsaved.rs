@@ -5,7 +5,7 @@ use std::mem;
 use std::sync::Arc;
 
 use plugsync_persistence::{Difference, Persistence};
-use plugsync_workspace_model::{EntityId, PlugIn, Schema, Seed, Store, Time, View};
+use plugsync_workspace_model::{EntityId, PlugIn, Schema, Seed, Store, Time, View, Write};
 
 use super::dirty_sets::ChangeUrgency;
 
@@ -15,8 +15,8 @@ pub(super) struct UnsavedChanges {
     saved: Store,
     /// The entities that go to the disk next. Any change but movement is due at once, since a failover must find it there.
     due: BTreeSet<EntityId>,
-    /// Whether some of those have waited for the strategy's pause.
-    has_paused: bool,
+    /// Whether those are written at once, because some have already waited for the strategy's pause.
+    skips_pause: bool,
     /// The entities that have moved since the strategy last saw them.
     moved: BTreeSet<EntityId>,
     /// The entities whose movement the strategy has not found worth a write.
@@ -30,14 +30,14 @@ pub(super) struct UnsavedChanges {
 pub(super) struct Changes {
     pub(super) entities: View,
     pub(super) gone: Vec<EntityId>,
-    pub(super) has_paused: bool,
+    pub(super) skips_pause: bool,
 }
 
 impl UnsavedChanges {
     pub(super) fn new(strategy: PlugIn<dyn Persistence>, schema: &Arc<Schema>, seed: Seed) -> Self {
         let [due, moved, declined] = Default::default();
         let saved = Store::new(Arc::clone(schema));
-        Self { strategy, saved, due, has_paused: false, moved, declined, seed, next_save: Time::MIN }
+        Self { strategy, saved, due, skips_pause: false, moved, declined, seed, next_save: Time::MIN }
     }
 
     pub(super) fn record(&mut self, id: EntityId, change: ChangeUrgency) {
@@ -47,10 +47,21 @@ impl UnsavedChanges {
         };
     }
 
+    /// Makes all entities of an operation due if it has written several, so that the disk never holds half of it.
+    pub(super) fn keep_together(&mut self, writes: &[Write]) {
+        if writes.windows(2).any(|pair| pair[0].entity() != pair[1].entity()) {
+            self.due.extend(writes.iter().map(Write::entity));
+        }
+    }
+
     /// Leaves an entity to its next master, and returns whether it has moved since it was saved. A change that is due stays due.
     pub(super) fn release(&mut self, id: EntityId) -> bool {
         self.saved.remove(id);
         self.moved.remove(&id) | self.declined.remove(&id)
+    }
+
+    pub(super) fn is_worth_saving(&self, difference: Difference<'_>) -> bool {
+        !difference.is_none() && self.strategy.is_due(difference)
     }
 
     pub(super) fn has_due(&self) -> bool {
@@ -62,7 +73,7 @@ impl UnsavedChanges {
         if now >= self.next_save {
             let pause = self.strategy.pause();
             self.next_save = if pause > Time::ZERO { self.seed.phase(pause).next_tick_after(now, pause) } else { now };
-            self.has_paused |= self.select(store);
+            self.skips_pause |= self.select(store);
         }
     }
 
@@ -114,7 +125,7 @@ impl UnsavedChanges {
         for id in released {
             self.saved.remove(id);
         }
-        Changes { entities, gone, has_paused: mem::take(&mut self.has_paused) }
+        Changes { entities, gone, skips_pause: mem::take(&mut self.skips_pause) }
     }
 }
 

@@ -111,8 +111,8 @@ impl Committer for ReplicaHost<'_, '_, '_> {
     fn ask_disk(&mut self, request: DiskRequest<'_>) {
         let ReplicaIoState { copy, batcher, in_place_of_disk, .. } = self.state;
         match (request, batcher, in_place_of_disk) {
-            (DiskRequest::Save { entities, gone, are_due }, Some(_), _) => {
-                self.state.append_commit(|batcher| batcher.add(entities, gone, are_due));
+            (DiskRequest::Save { entities, gone, skips_pause }, Some(_), _) => {
+                self.state.append_commit(|batcher| batcher.add(entities, gone, skips_pause));
             }
             (DiskRequest::SaveDeparture(player), Some(_), _) => {
                 self.state.append_commit(|batcher| batcher.note_presence(player, false));

@@ -82,7 +82,11 @@ impl DatabaseWorld {
         }
         let (section, except) =
             (self.codec.section_of(read)?, Vec::from_iter(read.except.iter().map(ToString::to_string)));
-        let records = self.client.retry(async |registry| registry.read_section(&section, &except).await)?;
+        let mut tries = 0;
+        let records = self.client.retry(async |registry| {
+            tries += 1;
+            registry.read_section(&section, &except, tries - 1).await
+        })?;
         self.codec.read_back(&records, read)
     }
 }

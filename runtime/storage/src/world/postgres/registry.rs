@@ -41,8 +41,6 @@ const READ_SECTION: &str = "SELECT key, value FROM plugsync_records AS stored WH
     AND NOT EXISTS (SELECT FROM unnest($3) AS skipped (key) WHERE skipped.key = stored.key)";
 /// A write is given a further second for each this many bytes.
 const SLOWEST_BYTES_PER_S: usize = 1 << 20;
-/// A read of a section is given a further second for each this many keys that it skips.
-const SLOWEST_KEYS_PER_S: usize = 1000;
 const READ_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// What keeps a game's invites valid, whichever process hosts it.
@@ -136,15 +134,17 @@ impl GameRegistry {
         Ok(records)
     }
 
-    /// Reads the records of one section, but for those with some keys.
+    /// Reads the records of one section, but for those with some keys. The size is not known, so each try is given
+    /// twice as long as the last.
     pub(super) async fn read_section(
         &mut self,
         section: &str,
         except: &[String],
+        earlier_tries: u32,
     ) -> Result<WorldRecords, DatabaseError> {
         let parameters: [Parameter<'_>; 3] =
             [(&self.game, Type::TEXT), (&section, Type::TEXT), (&except, Type::TEXT_ARRAY)];
-        let limit = TIMEOUT + Duration::from_secs((except.len() / SLOWEST_KEYS_PER_S) as u64);
+        let limit = TIMEOUT.saturating_mul(2_u32.saturating_pow(earlier_tries)).min(READ_TIMEOUT);
         let mut records = WorldRecords::default();
         for row in self.connection.query(READ_SECTION, &parameters, limit).await? {
             records.0.insert((section.into(), row.try_get(0)?), row.try_get(1)?);
