@@ -170,6 +170,14 @@ impl Session {
         }
     }
 
+    /// At the host, treats a node as dead, and tells it why.
+    #[doc(hidden)]
+    pub fn drop_node(&mut self, now: Time, node: NodeId, why: &str, probe: Option<&mut (dyn Probe + '_)>) {
+        if let (Side::Host(host), mut cx) = self.at(now, probe) {
+            host.drop_node(node, why, &mut cx);
+        }
+    }
+
     /// At the host of a saved cluster, has the other servers send the movement that is not saved yet. Returns whether they all
     /// have. Before [`Input::Leave`], run on until it returns `true`, or for a second.
     pub fn gather_unsaved(&mut self, now: Time) -> bool {

@@ -1,5 +1,8 @@
 //! `serve --database` and `copy-world`, with a real PostgreSQL. `cargo test --test processes -- --ignored` runs these.
 
+use std::thread::sleep;
+use std::time::Duration;
+
 use crate::support::{Folder, MARKET, Postgres, Traders, assert_herd_outlasts, free_address, herds, wait_until};
 
 /// The market on a single server, with no gateways.
@@ -98,6 +101,38 @@ fn the_database_has_the_living_servers_and_their_zones_which_they_keep_under_the
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_server_whose_lease_ends_is_dropped_unless_the_database_was_away_for_all() {
+    let (mut postgres, folder) = (Postgres::start(), Folder::new().with("herds.ron", herds()));
+    postgres.query(&format!("CREATE ROLE other SUPERUSER LOGIN PASSWORD '{}'", Postgres::PASSWORD)).unwrap();
+    let serve = |url: String| {
+        folder.start(&format!("serve herds.ron --database {url} --timeout-s 2 --listen {}", free_address()))
+    };
+    let host = serve(postgres.url());
+    host.invite();
+    let other = serve(postgres.url().replace("game:", "other:"));
+    let wait_for_servers = |postgres: &Postgres, count: &str| {
+        let statement = "SELECT count(DISTINCT server) FROM plugsync_zones";
+        wait_until(&format!("{count} servers have zones"), || postgres.query(statement).is_some_and(|it| it == count));
+    };
+    wait_for_servers(&postgres, "2");
+    let why = "its lease in the database has ended";
+
+    postgres.kill();
+    sleep(Duration::from_secs(7));
+    postgres.restart();
+    sleep(Duration::from_secs(6));
+    assert!(!other.has_logged(why));
+
+    postgres.query("ALTER ROLE other NOLOGIN").unwrap();
+    postgres.query("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'other'").unwrap();
+    wait_for_servers(&postgres, "1");
+    wait_until("the server has been told why", || other.has_logged(why));
+    postgres.query("ALTER ROLE other LOGIN").unwrap();
+    wait_for_servers(&postgres, "2");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_dead_servers_entities_are_read_back_from_the_database() {
     let postgres = Postgres::start();
     let folder = Folder::new().with("herds.ron", herds());
@@ -120,7 +155,7 @@ fn nothing_is_acknowledged_while_the_database_is_away_and_the_same_host_goes_on(
     postgres.kill();
     server.line_with("waiting for the database");
     let before = traders.trades();
-    std::thread::sleep(std::time::Duration::from_secs(4));
+    sleep(Duration::from_secs(4));
     // One verdict may have been on its way.
     assert!(traders.trades().iter().zip(before).all(|(now, before)| *now <= before + 1));
     postgres.restart();

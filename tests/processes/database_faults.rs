@@ -119,6 +119,12 @@ fn wait_for_trades<'a>(bots: impl Iterator<Item = &'a Member>) {
     });
 }
 
+/// All servers share the one zone, so trades cross servers as before. But each failover reads the database.
+fn divided_market() -> String {
+    let placement = "interest: Interest(radius: 10), placement: Cluster(zones: Zones(area: (100, 100), border: 10))";
+    MARKET.replace("{\"items\":", "{\"position\": Position, \"items\":").replace("placement: Cluster", placement)
+}
+
 #[track_caller]
 fn assert_each_item_is_stored_once(postgres: &Postgres) {
     let statement = "SELECT count(*), count(DISTINCT item) FROM plugsync_records,
@@ -134,7 +140,7 @@ fn no_fault_of_any_process_loses_an_acknowledged_trade() {
     }
     let chosen_count = env::var("PLUGSYNC_FAULTS").ok().map(|count| count.parse().unwrap());
     let count = chosen_count.unwrap_or(15);
-    let (folder, mut lan) = (Folder::new().with("market.ron", MARKET), Lan::new());
+    let (folder, mut lan) = (Folder::new().with("market.ron", divided_market()), Lan::new());
     let database_machine = lan.add_machine();
     let mut postgres = Postgres::start_on(Some(database_machine.clone()));
     let workspaces = ["server", "server", "server", "gateway", "gateway"];

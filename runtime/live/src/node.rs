@@ -174,6 +174,12 @@ impl LiveNode {
         outcome
     }
 
+    /// At the host, treats a node as dead, and tells it why.
+    pub fn drop_node(&mut self, node: NodeId, why: &str, probe: Option<&mut (dyn Probe + '_)>) {
+        self.session.drop_node(self.local_time(Instant::now()), node, why, probe);
+        self.apply_outputs();
+    }
+
     /// If the node is a server of a cluster, has it hold the whole world for the next few seconds.
     pub fn watch_whole_world(&mut self) {
         let now = self.now();

@@ -195,6 +195,13 @@ impl HostSession {
         Ok(())
     }
 
+    pub(super) fn drop_node(&mut self, node: NodeId, why: &str, cx: &mut InputContext<'_, '_>) {
+        if let Some(connection) = self.clients.connection_of(node) {
+            self.disconnect(connection, String::from(why).into(), cx);
+            self.publish_registry(cx);
+        }
+    }
+
     pub(super) fn gather_unsaved(&mut self, cx: &mut InputContext<'_, '_>) -> bool {
         let mut has_all = true;
         self.call_node_or_end(cx, |node, now, outbox, probe| {

@@ -56,6 +56,11 @@ pub(in crate::cli) trait ProcessRole {
         None
     }
 
+    /// Called with [`poll`](Self::poll). Returns the servers that a host must drop, because their leases have ended.
+    fn expired_servers(&self, _session: &Session) -> Vec<NodeId> {
+        Vec::new()
+    }
+
     /// Called before the node saves its world for the last time.
     fn on_stopping(&self) {}
 }
@@ -200,6 +205,9 @@ impl<'f> LiveProcess<'f> {
                 _ = role_checks.tick(), if role.runs_again() => {
                     if let Some(why) = role.poll(live_node.session()).filter(|_| !self.is_stopping) {
                         return Ok(Stop::Abandoned(why));
+                    }
+                    for server in role.expired_servers(live_node.session()) {
+                        live_node.drop_node(server, "its lease in the database has ended", probe_of(&mut self.log));
                     }
                 }
                 () = sleep_for(next_change.map(wait_duration)) => self.apply_next_change(live_node, &mut schedule, role)?,

@@ -75,11 +75,22 @@ impl ProcessRole for HostRole<'_> {
         lease.is_lost().then(|| "another process has taken the lease".into())
     }
 
+    fn expired_servers(&self, session: &Session) -> Vec<NodeId> {
+        let expired = self.lease.as_ref().map(|held| held.lease.take_expired_servers()).unwrap_or_default();
+        let servers = session.standings().into_iter().map(|(_, standing)| standing.node);
+        servers.filter(|node| address_of(*node, session).is_some_and(|address| expired.contains(&address))).collect()
+    }
+
     fn on_stopping(&self) {
         if let Some(held) = &self.lease {
             held.is_stopping.store(true, Ordering::Relaxed);
         }
     }
+}
+
+/// The address of a server other than the host, under which the database knows it.
+fn address_of(server: NodeId, session: &Session) -> Option<String> {
+    Some(session.address_of(server)?.parse::<Invite>().ok()?.address)
 }
 
 impl HostRole<'_> {
@@ -89,7 +100,7 @@ impl HostRole<'_> {
         for (sync, Standing { node, zones, .. }) in session.standings() {
             let server = match session.seat() {
                 Some((host, _)) if host == node => Some(self.invites.servers.address.clone()),
-                _ => session.address_of(node).and_then(|invite| Some(invite.parse::<Invite>().ok()?.address)),
+                _ => address_of(node, session),
             };
             let connector = &self.plan.architecture().syncs[sync].terms.name;
             let zone_of = |zone| {

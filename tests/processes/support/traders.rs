@@ -130,7 +130,7 @@ impl<'a> Trader<'a> {
                 .find(|it| if is_market { it.id().owner().index == 0 } else { it.id().is_of(player) })?;
             Some((stall.id(), stall.list(FieldId(0)).first().cloned()))
         };
-        let (market, _) = self.until(game, |game| stall(game, true))?;
+        self.until(game, |game| game.read("stalls").ok().map(drop))?;
         if self.held.is_none() {
             let ticket = game.submit("stalls", &Operation::Enter).ok()?;
             // It is refused if an earlier visit has got this far.
@@ -138,6 +138,8 @@ impl<'a> Trader<'a> {
                 .then_some(())?;
         }
         let (own, Some(Value::Int(mut item))) = self.until(game, |game| stall(game, false))? else { panic!("no item") };
+        // Under interest management, a player sees the market only once it has a stall.
+        let (market, _) = self.until(game, |game| stall(game, true))?;
         let (name, next) = (own.to_string(), |item| (item + i64::from(PLAYERS)) % ITEMS);
         if let Some((stall, held)) = &self.held {
             assert_eq!(&name, stall, "a player has another stall");

@@ -42,8 +42,8 @@ pub(super) struct ReplicationBatch {
     pub(super) completed_failover: u64,
     pub(super) divided: Option<DividedPart>,
     pub(super) saved: Option<SavedPart>,
-    /// The entities that are being handed over with movement that is not saved yet.
-    pub(super) unsaved_hand_overs: Vec<EntityId>,
+    /// The entities that are being handed over, and have no unsaved movement. The receiver saves any other again.
+    pub(super) saved_hand_overs: Vec<EntityId>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -227,7 +227,7 @@ impl ServerState {
         self.distribute(store);
         let Some(peer) = self.dirty.peer(to) else { return };
         peer.is_batch_due = false;
-        batch.unsaved_hand_overs = mem::take(&mut peer.unsaved_hand_overs);
+        batch.saved_hand_overs = mem::take(&mut peer.saved_hand_overs);
         let mut items: BTreeSet<_> = mem::take(&mut peer.dirty_items);
         items.extend(mem::take(&mut peer.moved).into_iter().map(MasteredItem::Entity));
         let lifetimes = self.lifetimes.borrow();

@@ -159,6 +159,9 @@ impl ZoneServer {
         };
         self.state.clients.insert(workspace, client);
         self.state.place_entities_of(workspace, cx.store());
+        for (id, ..) in self.entities_mastered_by(player, cx) {
+            self.state.take_over_saving(id, cx);
+        }
         if let Some(history) = history {
             cx.host().operations().insert(workspace, history);
         }

@@ -56,8 +56,8 @@ pub(super) struct PeerServer {
     far: BTreeSet<EntityId>,
     /// The entities that the peer is to drop.
     pub(super) withdrawn: BTreeSet<EntityId>,
-    /// The entities that are being handed over to the peer with movement that is not saved yet.
-    pub(super) unsaved_hand_overs: Vec<EntityId>,
+    /// The entities that are being handed over to the peer, and have no unsaved movement.
+    pub(super) saved_hand_overs: Vec<EntityId>,
     /// Whether the peer needs a batch at the next interval, even an empty one.
     pub(super) is_batch_due: bool,
     /// The peer's last request for an answer to its subscriptions.

@@ -159,7 +159,6 @@ impl ZoneServer {
         // The dead server's players may have been shown later states than any survivor has.
         cx.store_mut().restamp(row, now);
         self.become_master(row, cx);
-        self.state.take_over_saving([id], cx);
         id
     }
 }

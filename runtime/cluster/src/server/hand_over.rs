@@ -42,7 +42,7 @@ impl ZoneServer {
                     self.state.shadows.begin_overlap(id, cx.now());
                 }
                 if self.state.is_players(id) {
-                    self.state.hand_over_saving(id, to, cx.store());
+                    self.state.hand_over_saving(id, cx.store());
                 }
                 entities.insert(id);
             }
@@ -113,11 +113,14 @@ impl ServerState {
             self.mark_all_dirty(to, store);
             return 0;
         }
-        let Some((row, peer)) = store.row(id).zip(self.dirty.peer(to)) else { return 0 };
-        peer.dirty_items.insert(MasteredItem::Entity(id));
+        let Some(row) = store.row(id).filter(|_| self.dirty.knows(to)) else { return 0 };
+        let is_saved = self.hand_over_saving(id, store);
+        if let Some(peer) = self.dirty.peer(to) {
+            peer.dirty_items.insert(MasteredItem::Entity(id));
+            peer.saved_hand_overs.extend(is_saved.then_some(id));
+        }
         self.transactions.unpin(id);
         self.dirty.set_moving(id);
-        self.hand_over_saving(id, to, store);
         let next = Master { node: to, epoch: store.masters()[row].epoch.saturating_add(1) };
         if self.locator.is_divided() {
             self.shadows.await_arrival(id, next);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cccm::{Context, Delivery, DiskRequest, Incoming, last_written};
-use plugsync_workspace_model::{Master, News, NodeId, States, Time, View, limits};
+use plugsync_workspace_model::{EntityId, Master, News, NodeId, States, Time, View, limits};
 
 use super::backups::Journal;
 use super::batch::{BatchScope, DividedPart, EntityStatus, ReplicationBatch};
@@ -57,7 +57,7 @@ impl ZoneServer {
             completed_failover,
             divided,
             saved,
-            unsaved_hand_overs,
+            mut saved_hand_overs,
         } = decoder.take_last()?;
         let is_current =
             |player: &NodeId| visits.get(player).copied().unwrap_or_default() >= self.state.visit_of(*player);
@@ -77,6 +77,9 @@ impl ZoneServer {
         } else if cx.store().view().len() + new_entities > max_entities || self.state.homes.len() > limits::ENTITIES {
             return Err(Malformed("more entities than a store may hold"));
         }
+        // News of a hand-over may have come by another route, and the entity may have moved here since.
+        let is_ours = |id: &EntityId| self.state.master_of(*id, cx.store()).is_some_and(|it| it.node == self.seat.node);
+        saved_hand_overs.retain(|id| !is_ours(id));
         if let Some(part) = saved {
             self.state.on_saved_part(from, &to_save, &part, cx);
         }
@@ -91,6 +94,7 @@ impl ZoneServer {
         }
         let rests = statuses.iter().map(|it| (it.master(from), it.rest.map(|age| message.sent - age)));
         self.merge_entities(present, rests, from, cx);
+        self.state.skip_saving(&saved_hand_overs);
         self.state.exchange.accept_batch(from, cx.store());
         if divided.is_some() {
             self.record_shadows(from, &statuses, cx);
@@ -98,7 +102,6 @@ impl ZoneServer {
         for (player, home, hand_over_data) in homes {
             self.merge_home((player, home), hand_over_data, from, cx);
         }
-        self.state.take_over_saving(unsaved_hand_overs, cx);
         if let Some(master) = scan_lock.filter(|master| master.epoch > self.state.scan_lock.epoch) {
             self.state.scan_lock = master;
             if master.node == self.seat.node {
@@ -265,6 +268,7 @@ impl ZoneServer {
         self.state.dirty.record_local_change(id, ChangeUrgency::Altered, cx.now());
         self.state.to_place.entry(id).or_default();
         self.state.transactions.on_arrived(id);
+        self.state.take_over_saving(id, cx);
     }
 
     pub(super) fn merge(&mut self, (index, row): (usize, usize), from: NodeId, cx: &mut Context<'_>) {

@@ -119,28 +119,28 @@ impl ServerState {
         }
     }
 
-    /// Leaves the saving of an entity to the server that it is being handed over to.
-    pub(super) fn hand_over_saving(&mut self, id: EntityId, to: NodeId, store: &Store) {
+    /// Leaves the saving of an entity to the next server. Returns whether the disk has been sent, or will be sent from here, the
+    /// state that is handed over.
+    pub(super) fn hand_over_saving(&mut self, id: EntityId, store: &Store) -> bool {
         self.select_movement(store);
-        if self.unsaved.as_mut().is_some_and(|unsaved| unsaved.release(id))
-            && let Some(peer) = self.dirty.peer(to)
-        {
-            peer.unsaved_hand_overs.push(id);
+        self.unsaved.as_mut().is_some_and(|unsaved| !unsaved.release(id))
+    }
+
+    /// Records that an entity has come here, perhaps with movement that is not saved.
+    pub(super) fn take_over_saving(&mut self, id: EntityId, cx: &mut Context<'_>) {
+        if let Some(unsaved) = &mut self.unsaved {
+            unsaved.record(id, ChangeUrgency::Moved);
+            if self.gathering.is_some() {
+                // The sender reports that all is saved as soon as this server confirms the hand-over.
+                self.require_backup(cx);
+            }
         }
     }
 
-    /// Records that some entities have come here with movement that is not saved.
-    pub(super) fn take_over_saving(&mut self, ids: impl IntoIterator<Item = EntityId>, cx: &mut Context<'_>) {
-        for id in ids {
-            if cx.store().row(id).is_some_and(|row| self.is_source(row, cx.store()))
-                && let Some(unsaved) = &mut self.unsaved
-            {
-                unsaved.record(id, ChangeUrgency::Moved);
-                if self.gathering.is_some() {
-                    // The sender reports that all is saved as soon as this server confirms the hand-over.
-                    self.require_backup(cx);
-                }
-            }
+    /// Spares the disk a write of some entities that have just come here, and that their last master has saved.
+    pub(super) fn skip_saving(&mut self, ids: &[EntityId]) {
+        if let Some(unsaved) = &mut self.unsaved {
+            ids.iter().for_each(|id| _ = unsaved.release(*id));
         }
     }
 

@@ -1,6 +1,6 @@
 //! The lease that makes one process a game's host. Its times are those of the database's clock.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use plugsync_workspace_model::Problem;
 use tokio::sync::watch;
@@ -13,6 +13,8 @@ use super::{AssignedZone, GameRegistry};
 
 /// A lease is renewed this many times in its length.
 pub(super) const RENEWALS: u32 = 4;
+/// A server whose lease has ended has this long to renew it, which is enough to replace a connection that hangs.
+const SERVER_GRACE: Duration = Duration::from_secs(4);
 
 /// A game's lease, as any process can read it.
 #[derive(Clone, PartialEq, Eq)]
@@ -35,6 +37,8 @@ pub struct Lease {
     pub(super) commits: i64,
     renewals: JoinHandle<()>,
     zones: watch::Sender<Vec<AssignedZone>>,
+    /// The servers whose leases had expired at the last renewal, until they are taken.
+    expired: watch::Sender<Vec<String>>,
 }
 
 impl GameRegistry {
@@ -67,8 +71,9 @@ impl GameRegistry {
             let Some(row) = rows.first() else { return Ok(None) };
             let (epoch, commits) = (row.try_get(0)?, row.try_get(1)?);
             let (zones, unsaved_zones) = watch::channel(Vec::new());
-            let renewals = tokio::spawn(renew_until_lost(self.clone(), epoch, length, unsaved_zones));
-            Ok(Some(Lease { registry: self.clone(), epoch, commits, renewals, zones }))
+            let expired = watch::Sender::new(Vec::new());
+            let renewals = tokio::spawn(renew_until_lost(self.clone(), epoch, length, unsaved_zones, expired.clone()));
+            Ok(Some(Lease { registry: self.clone(), epoch, commits, renewals, zones, expired }))
         });
         taken.map_err(|error| self.problem("reach", error.into()))
     }
@@ -80,9 +85,11 @@ async fn renew_until_lost(
     epoch: i64,
     length: Duration,
     mut zones: watch::Receiver<Vec<AssignedZone>>,
+    expired: watch::Sender<Vec<String>>,
 ) {
     let statement = "UPDATE plugsync_worlds SET lease_ends = now() + make_interval(secs => $3)
         WHERE game = $1 AND epoch = $2 RETURNING epoch";
+    let (mut last_renewal, mut reached_since) = (Instant::now(), Instant::now());
     loop {
         sleep(length / RENEWALS).await;
         let renewed = registry.query(statement, &[(&epoch, Type::INT8), (&length.as_secs_f64(), Type::FLOAT8)]).await;
@@ -91,8 +98,16 @@ async fn renew_until_lost(
             Ok(_) => {}
             Err(_) => continue,
         }
+        if last_renewal.elapsed() > length / 2 {
+            reached_since = Instant::now();
+        }
+        last_renewal = Instant::now();
         // What fails here is tried again at the next renewal.
         let _ = registry.renew_server_lease().await;
+        // All leases end while the database is away, so they count only once it has been back for a while.
+        if reached_since.elapsed() > SERVER_GRACE {
+            expired.send_replace(registry.expired_servers(SERVER_GRACE).await.unwrap_or_default());
+        }
         if zones.has_changed().unwrap_or_default() {
             let assigned = zones.borrow_and_update().clone();
             if registry.write_zones(epoch, &assigned).await.is_err() {
@@ -118,6 +133,11 @@ impl Lease {
         if *self.zones.borrow() != zones {
             self.zones.send_replace(zones);
         }
+    }
+
+    /// Takes the addresses of the servers that no longer renew their own leases.
+    pub fn take_expired_servers(&self) -> Vec<String> {
+        self.expired.send_replace(Vec::new())
     }
 
     /// Tells the other servers how to join this host.

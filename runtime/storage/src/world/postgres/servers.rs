@@ -99,6 +99,14 @@ impl GameRegistry {
         servers.map_err(|error| self.problem("reach", error.into()))
     }
 
+    /// The addresses of the servers whose leases have ended, and have not been renewed within a `grace` period since.
+    pub(super) async fn expired_servers(&mut self, grace: Duration) -> Result<Vec<String>, DatabaseError> {
+        let statement =
+            "SELECT server FROM plugsync_servers WHERE game = $1 AND lease_ends < now() - make_interval(secs => $2)";
+        let rows = self.query(statement, &[(&grace.as_secs_f64(), Type::FLOAT8)]).await?;
+        Ok(rows.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?)
+    }
+
     pub(super) async fn write_zones(&mut self, epoch: i64, zones: &[AssignedZone]) -> Result<(), DatabaseError> {
         let connectors = Vec::from_iter(zones.iter().map(|it| &it.connector));
         let numbers = Vec::from_iter(zones.iter().map(|it| i32::from(it.zone)));
