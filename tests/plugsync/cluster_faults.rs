@@ -184,7 +184,10 @@ fn a_thousand_schedules_of_a_divided_world_that_is_saved_in_the_background() {
 
 #[test]
 fn a_server_that_dies_loses_no_acknowledged_operation_though_the_disk_lacks_it_yet() {
-    lose_nothing(0..8, Scenario::SavedByLivingHost("Periodic(every_s: 3)"));
+    // In 197 an entity gets a new master by an indirect route. In 597 a failover overtakes a hand-over.
+    for seeds in [0..6, 197..198, 597..598] {
+        lose_nothing(seeds, Scenario::SavedByLivingHost("Periodic(every_s: 3)"));
+    }
 }
 
 #[test]

@@ -117,15 +117,10 @@ impl ZoneServer {
             cx.break_down(Breakdown::WorldLost);
         }
         self.state.has_world = true;
-        for (id, master) in &self.state.failover.masters {
-            if let Some(row) = cx.store().row(*id) {
-                cx.store_mut().hand_over(row, *master);
-            }
-        }
         let mut orphans = stored.map_or_else(Vec::new, |stored| self.restore_lost_entities(stored, cx));
         for row in 0..cx.store().view().len() {
-            let master = cx.store().masters()[row];
-            if self.state.is_dead(master.node) {
+            let master = self.state.newest_master(cx.store().view().ids()[row], cx.store());
+            if let Some(master) = master.filter(|master| self.state.is_dead(master.node)) {
                 orphans.push(self.adopt_orphan(row, master.epoch, cx));
             }
         }
@@ -179,6 +174,13 @@ impl ServerState {
             masters: own.chain(self.shadows.successors.young(now)).collect(),
             last_epoch: masters.map(|master| master.epoch).max().unwrap_or_default(),
         }
+    }
+
+    /// An entity's master, by this server's copy and the reports. A reported master is never stored with a copy: that may be
+    /// older than the hand-over, and a server that was sent both would take it for the state that it is handed.
+    pub(super) fn newest_master(&self, id: EntityId, store: &Store) -> Option<Master> {
+        let known = [self.failover.masters.get(&id).copied(), self.master_of(id, store)];
+        known.into_iter().flatten().max_by_key(|master| master.epoch)
     }
 
     fn send_report(&mut self, to: NodeId, report: FailoverReport, cx: &mut Context<'_>) {

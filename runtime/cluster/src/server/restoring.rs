@@ -51,8 +51,7 @@ impl ServerState {
             return false;
         }
         let reported = self.failover.masters.get(&id).copied();
-        let known = [self.master_of(id, store), reported];
-        match known.into_iter().flatten().max_by_key(|master| master.epoch) {
+        match self.newest_master(id, store) {
             Some(master) if self.is_zone_server(master.node) => self.is_dead(master.node),
             // Only its home reports an entity that a player writes.
             Some(master) => reported != Some(master) && !store.row(id).is_some_and(|row| self.is_source(row, store)),
