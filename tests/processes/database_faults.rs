@@ -122,7 +122,7 @@ fn wait_for_trades<'a>(bots: impl Iterator<Item = &'a Member>) {
 /// All servers share the one zone, so trades cross servers as before. But each failover reads the database.
 fn divided_market() -> String {
     let placement = "interest: Interest(radius: 10), placement: Cluster(zones: Zones(area: (100, 100), border: 10))";
-    MARKET.replace("{\"items\":", "{\"position\": Position, \"items\":").replace("placement: Cluster", placement)
+    MARKET.replace("Bool}", r#"Bool, "position": Position}"#).replace("placement: Cluster", placement)
 }
 
 #[track_caller]
