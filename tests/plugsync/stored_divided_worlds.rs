@@ -6,10 +6,14 @@ use plugsync::model::*;
 use plugsync::runtime::{Hosting, Input};
 use plugsync_testbed::Simulation;
 use plugsync_workspace_model::Store;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
 
 use crate::support::chests::*;
 use crate::support::{
-    Cluster, Game, Lan, SECRETS, assert_same, assert_shadows_match, mastered_world, masters, plan_of, script, server,
+    Cluster, EVERY_KIND, Game, Lan, SECRETS, assert_same, assert_shadows_match, client, mastered_world, masters,
+    plan_of, script, seeded, server,
 };
 
 /// It saves once, at the start of any test here.
@@ -250,4 +254,37 @@ fn a_host_that_stops_first_gathers_the_movement_of_all_servers() {
     assert!(gather(&mut lan));
     lan.input(0, Input::Leave);
     assert_eq!(errors(&lan), [0.0; 8]);
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn the_disk_ends_up_with_what_the_players_wrote_whoever_dies_meanwhile(
+        strategy in select(&["Synchronous", "Periodic(every_s: 1.5)"][..]),
+        balancer in select(&["Fixed", "ByLoad(tolerance: 0)"][..]),
+        cccm in select(&["NonPredictive", "DeadReckoning", "Interpolation"][..]),
+        crashes in vec((0.0..2.0, 0..8u32), 1..=3),
+        seed: u64,
+    ) {
+        let zones = "Zones(area: (1, 1), columns: 6, rows: 2)";
+        let attributes = &format!("interest: Interest(radius: 0.05), placement: Cluster(zones: {zones}, balancer: {balancer})");
+        let game = Game { cccm, fields: EVERY_KIND, attributes, ownership: "Spawner", ..Game::default() };
+        let game = Game { client: "Churn(stop_s: 4)", client_hz: 5.0, clients: 5, interval_ms: 50.0, ..game };
+        let (mut simulation, mut now_s) = (start(&saved(5, game, strategy), seed, None), 0.0);
+        for ((wait_s, player), victim) in crashes.into_iter().zip(1..) {
+            now_s += wait_s;
+            run_until(&mut simulation, now_s);
+            // Now and then a player dies with the server, and its entities must leave the disk.
+            for victim in [server(victim), client(player)] {
+                simulation.crash(victim);
+                simulation.leave(victim).unwrap();
+            }
+        }
+        run_until(&mut simulation, 20.0);
+        let world = mastered_world(&simulation);
+        prop_assert!(!world.view().is_empty());
+        assert_same(simulation.host(), on_disk(&simulation), &world);
+        assert_shadows_match(&simulation, &world, 0.05);
+    }
 }
