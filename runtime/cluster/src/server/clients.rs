@@ -27,7 +27,8 @@ pub(super) struct ServedClient {
     pub(super) zone: usize,
     /// Whether the number of the client's next operation is known. After a crash, only the client can say.
     has_history: bool,
-    has_arrived: bool,
+    /// Whether the client has said which entities it has. Until then, its entities are not saved from here, since some may be shadows of those that it has despawned.
+    pub(super) has_arrived: bool,
     /// Whether the client may have yet to get its entities back, and so must stay here.
     pub(super) may_lack_own_entities: bool,
     /// The entities that the client's operations have recently written, each with the time of the write.
@@ -159,9 +160,7 @@ impl ZoneServer {
         };
         self.state.clients.insert(workspace, client);
         self.state.place_entities_of(workspace, cx.store());
-        for (id, ..) in self.entities_mastered_by(player, cx) {
-            self.state.take_over_saving(id, cx);
-        }
+        self.state.delay_gathering(cx);
         if let Some(history) = history {
             cx.host().operations().insert(workspace, history);
         }

@@ -220,6 +220,9 @@ impl ZoneServer {
                     self.state.dirty.mark(item, ChangeUrgency::Altered, Some(from));
                 }
                 self.state.dirty.set_resting(id);
+                if let Some(unsaved) = &mut self.state.unsaved {
+                    unsaved.record_remote_despawn(id);
+                }
                 self.with_module(cx, |module, cx| module.shadows().remove(id, at, cx));
             }
             MasteredItem::Player(player) => {

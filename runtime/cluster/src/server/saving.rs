@@ -95,7 +95,7 @@ impl ServerState {
         self.select_movement(cx.store());
         let changes = self.take_changes(cx.store())?;
         // Until a hand-over is confirmed, its unsaved movement is with neither server.
-        let is_gathered = self.gathering.is_some() && self.dirty.is_confirmed_by_all_but(to);
+        let is_gathered = self.has_gathered() && self.dirty.is_confirmed_by_all_but(to);
         if !changes.is_empty() && batch.index.is_none() {
             batch.index = Some(self.ask_for_confirmation(to, cx));
         }
@@ -105,9 +105,16 @@ impl ServerState {
 
     pub(super) fn on_saved_part(&mut self, from: NodeId, entities: &View, part: &SavedPart, cx: &mut Context<'_>) {
         self.save(from, entities, &part.gone, part.skips_pause, cx);
-        if let Some(awaited) = self.gathering.as_mut().filter(|_| part.is_gathered) {
-            awaited.remove(&from);
+        if let Some(awaited) = &mut self.gathering {
+            match part.is_gathered {
+                true => awaited.remove(&from),
+                false => awaited.insert(from),
+            };
         }
+    }
+
+    fn has_gathered(&self) -> bool {
+        self.gathering.is_some() && self.clients.values().all(|client| client.has_arrived)
     }
 
     fn save(&mut self, from: NodeId, entities: &View, gone: &[EntityId], skips_pause: bool, cx: &mut Context<'_>) {
@@ -130,10 +137,15 @@ impl ServerState {
     pub(super) fn take_over_saving(&mut self, id: EntityId, cx: &mut Context<'_>) {
         if let Some(unsaved) = &mut self.unsaved {
             unsaved.record(id, ChangeUrgency::Moved);
-            if self.gathering.is_some() {
-                // The sender reports that all is saved as soon as this server confirms the hand-over.
-                self.require_backup(cx);
-            }
+        }
+        self.delay_gathering(cx);
+    }
+
+    /// Called at a hand-over to this server. Its sender says that all is gathered as soon as this server confirms it, so the
+    /// server with the disk must hear from here first.
+    pub(super) fn delay_gathering(&self, cx: &mut Context<'_>) {
+        if self.gathering.is_some() {
+            self.require_backup(cx);
         }
     }
 
@@ -173,7 +185,7 @@ impl ServerState {
             }
         }
         self.save_changes(cx);
-        self.gathering.iter().flatten().all(|peer| !self.dirty.knows(*peer))
+        self.has_gathered() && self.gathering.iter().flatten().all(|peer| !self.dirty.knows(*peer))
     }
 
     pub(super) fn on_gather_unsaved(&mut self, cx: &mut Context<'_>) {

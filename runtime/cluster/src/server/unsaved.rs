@@ -54,6 +54,13 @@ impl UnsavedChanges {
         }
     }
 
+    /// Records that another server has despawned an entity. It must leave the disk again if this one has saved it since.
+    pub(super) fn record_remote_despawn(&mut self, id: EntityId) {
+        if self.saved.row(id).is_some() {
+            self.due.insert(id);
+        }
+    }
+
     /// Leaves an entity to its next master, and returns whether it has moved since it was saved. A change that is due stays due.
     pub(super) fn release(&mut self, id: EntityId) -> bool {
         self.saved.remove(id);
