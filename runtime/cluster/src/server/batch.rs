@@ -14,7 +14,6 @@ use super::failover::FailoverReport;
 use super::saving::SavedPart;
 use super::state::ServerState;
 use super::{MasteredItem, SCAN_LOCK};
-use crate::Saving;
 use crate::messages::{ClusterMessage, Topic};
 
 /// The part of a replication batch that follows its four lists of states: current states, the first states of new
@@ -108,8 +107,7 @@ impl ServerState {
         let may_lose_moves = self.seat.ownership != Ownership::Rules;
         let mut moved = Vec::new();
         for node in self.dirty.neighbours() {
-            // No gate holds back what the server with the disk is sent, so it must get a state together with its saving.
-            let may_lose_moves = may_lose_moves && !(self.saving == Saving::Awaited && self.disk_node() == Some(node));
+            let may_lose_moves = may_lose_moves && self.may_send_datagram_to(node);
             let Some(peer) = self.dirty.peer(node) else { continue };
             let has_news = peer.is_batch_due || !peer.dirty_items.is_empty() || !peer.withdrawn.is_empty();
             if has_news || !(may_lose_moves || peer.moved.is_empty()) {

@@ -103,6 +103,12 @@ impl ServerState {
         Some(changes.entities)
     }
 
+    /// Whether a datagram may go to a peer. No gate holds back those to the server with the disk, which must not show a state
+    /// before it has been sent what is to be saved of it.
+    pub(super) fn may_send_datagram_to(&self, peer: NodeId) -> bool {
+        self.disk_node() != Some(peer) || (self.saving == Saving::InBackground && self.dirty.idle_backup().is_some())
+    }
+
     pub(super) fn on_saved_part(&mut self, from: NodeId, entities: &View, part: &SavedPart, cx: &mut Context<'_>) {
         self.save(from, entities, &part.gone, part.skips_pause, cx);
         if let Some(awaited) = &mut self.gathering {
