@@ -37,8 +37,10 @@ const WRITE: &str = "WITH fence AS (
         INSERT INTO plugsync_records SELECT * FROM changes WHERE value IS NOT NULL
         ON CONFLICT (game, section, key) DO UPDATE SET value = excluded.value
     ) SELECT FROM fence";
-const READ_SECTION: &str = "SELECT key, value FROM plugsync_records AS stored WHERE game = $1 AND section = $2
-    AND NOT EXISTS (SELECT FROM unnest($3) AS skipped (key) WHERE skipped.key = stored.key)";
+/// It has no join, since without statistics the planner picks a nested loop, whose time grows with the square of the world.
+const READ_SECTION: &str = "SELECT key, max(value) FROM (
+        SELECT key, value FROM plugsync_records WHERE game = $1 AND section = $2 UNION ALL SELECT unnest($3), NULL
+    ) AS stored_and_skipped GROUP BY key HAVING count(value) = count(*)";
 /// A write is given a further second for each this many bytes.
 const SLOWEST_BYTES_PER_S: usize = 1 << 20;
 const READ_TIMEOUT: Duration = Duration::from_secs(600);
