@@ -50,7 +50,13 @@ impl CommitLog {
 
     /// Makes all later output wait until `reader` has every commit so far.
     pub fn require(&mut self, reader: CommitReader) {
-        self.cursors[reader as usize].required = self.head;
+        self.require_up_to(reader, self.head);
+    }
+
+    /// Makes all later output wait until `reader` has every commit up to `index`.
+    pub fn require_up_to(&mut self, reader: CommitReader, index: CommitIndex) {
+        let cursor = &mut self.cursors[reader as usize];
+        cursor.required = cursor.required.max(index.min(self.head));
     }
 
     /// Records that `reader` has made every commit up to `index` safe.

@@ -16,7 +16,7 @@ use super::MasteredItem;
 use super::batch::ReplicationBatch;
 use super::dirty_sets::ChangeUrgency;
 use super::state::ServerState;
-use super::unsaved::Changes;
+use super::unsaved::{Changes, UnsavedChanges};
 use crate::Saving;
 use crate::messages::ClusterMessage;
 
@@ -96,8 +96,9 @@ impl ServerState {
         let changes = self.take_changes(cx.store())?;
         // Until a hand-over is confirmed, its unsaved movement is with neither server.
         let is_gathered = self.has_gathered() && self.dirty.is_confirmed_by_all_but(to);
-        if !changes.is_empty() && batch.index.is_none() {
-            batch.index = Some(self.ask_for_confirmation(to, cx));
+        if !changes.is_empty() {
+            self.last_saving_batch = batch.index.unwrap_or_else(|| self.ask_for_confirmation(to, cx));
+            batch.index = Some(self.last_saving_batch);
         }
         batch.saved = Some(SavedPart { gone: changes.gone, skips_pause: changes.skips_pause, is_gathered });
         Some(changes.entities)
@@ -165,9 +166,10 @@ impl ServerState {
     /// Holds back a hand-over while states are on their way to the disk. They could otherwise arrive after the next master's, and
     /// overwrite those.
     pub(super) fn await_changes_in_flight(&mut self, cx: &mut Context<'_>) {
-        if self.unsaved.as_ref().is_some_and(|unsaved| unsaved.has_due() || self.dirty.idle_backup().is_none()) {
+        if self.unsaved.as_ref().is_some_and(UnsavedChanges::has_due) {
             self.require_backup(cx);
         }
+        cx.host().commit_log().require_up_to(CommitReader::Backup, self.last_saving_batch);
     }
 
     /// Makes all later output wait until the backup, if there is one, has every change so far.

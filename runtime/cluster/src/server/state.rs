@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use plugsync_cccm::wire::Message;
-use plugsync_cccm::{Context, Delivery, Lifetimes, MasterExchange, Messenger, ProbeReporter, Seat, TurnDecision};
+use plugsync_cccm::{
+    CommitIndex, Context, Delivery, Lifetimes, MasterExchange, Messenger, ProbeReporter, Seat, TurnDecision,
+};
 use plugsync_persistence::Persistence;
 use plugsync_workspace_model::architecture::{Masters, Terms};
 use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, PlugIn, Store, Time, Turn, WorkspaceId, Write};
@@ -37,6 +39,8 @@ pub(super) struct ServerState {
     pub(super) saving: Saving,
     /// `None` unless the store is saved.
     pub(super) unsaved: Option<UnsavedChanges>,
+    /// The index of the last batch that has had changes to save.
+    pub(super) last_saving_batch: CommitIndex,
     /// `Some` once the server with the disk is about to stop. At that server, it has the peers that have yet to send all
     /// that is unsaved.
     pub(super) gathering: Option<BTreeSet<NodeId>>,
@@ -103,6 +107,7 @@ impl ServerState {
             locator,
             saving: Saving::by(strategy),
             unsaved: strategy.map(|strategy| UnsavedChanges::new(strategy.clone(), &terms.schema, seat.seed)),
+            last_saving_batch: CommitIndex::default(),
             gathering: None,
             has_world: false,
             module_epoch,
