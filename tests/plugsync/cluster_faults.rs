@@ -112,7 +112,9 @@ fn survive(seed: u64, scenario: Scenario, audit: impl FnOnce(&View, &BTreeSet<Wo
     }
     run.wait(3.0);
     run.replace_stopped();
-    run.wait(10.0);
+    run.wait(5.0);
+    run.wait_for_verdicts();
+    run.wait(5.0);
     run.wait_for_hand_overs();
 
     let stores = Vec::from_iter(run.simulation.nodes().filter_map(|node| Some((node.id(), node.store("things")?))));

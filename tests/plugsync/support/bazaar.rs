@@ -177,9 +177,18 @@ pub fn reset() {
 
 /// Forgets the operations of some players that have no verdict from a server, and now never will.
 pub fn forget_open_operations(players: &[WorkspaceId]) {
-    let is_theirs = |mark: &i64| players.iter().any(|player| entry_of(*player, 0) / 1_000_000 == mark / 1_000_000);
     let is_open = |ticket: &Ticket<Outcome>| matches!(ticket.outcome(), None | Some(Err(CallError::Unreachable)));
-    TICKETS.with_borrow_mut(|tickets| tickets.retain(|mark, ticket| !(is_theirs(mark) && is_open(ticket))));
+    TICKETS.with_borrow_mut(|tickets| tickets.retain(|mark, ticket| !(is_of_any(*mark, players) && is_open(ticket))));
+}
+
+/// How many operations of some players have no verdict yet.
+pub fn open_operations(players: &[WorkspaceId]) -> usize {
+    let is_open = |(mark, ticket): &(&i64, &Ticket<Outcome>)| is_of_any(**mark, players) && ticket.outcome().is_none();
+    TICKETS.with_borrow(|tickets| tickets.iter().filter(is_open).count())
+}
+
+fn is_of_any(mark: i64, players: &[WorkspaceId]) -> bool {
+    players.iter().any(|player| entry_of(*player, 0) / 1_000_000 == mark / 1_000_000)
 }
 
 /// How many of this thread's operations were done, and how many interrupted.

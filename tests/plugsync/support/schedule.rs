@@ -1,6 +1,7 @@
 //! Random faults for a cluster that plays the bazaar, with a supervisor that replaces whatever has stopped.
 
 use std::collections::BTreeSet;
+use std::mem;
 
 use plugsync::model::{Assets, NodeId, Seed, Time, WorkspaceId};
 use plugsync::rand::seq::IndexedRandom;
@@ -67,6 +68,17 @@ impl<'p> Schedule<'p> {
             for store in self.simulation.saved().stores.values() {
                 bazaar::assert_coins_are_conserved(store.entities.view());
             }
+        }
+    }
+
+    /// Runs on while operations are open. After a long outage of a slow disk there is a backlog, which must keep shrinking.
+    pub fn wait_for_verdicts(&mut self) {
+        let mut open = bazaar::open_operations(&self.running(1));
+        while open > 0 {
+            println!("{open} operations are open at {:.2} s", self.now_s);
+            self.wait(5.0);
+            let before = mem::replace(&mut open, bazaar::open_operations(&self.running(1)));
+            assert!(open < before, "{open} operations are stuck");
         }
     }
 
