@@ -11,14 +11,14 @@ use serde::{Deserialize, Serialize};
 use super::backups::ChangeNumber;
 use super::clients::ClientHandOver;
 use super::failover::FailoverReport;
-use super::saving::SavedPart;
 use super::state::ServerState;
 use super::{MasteredItem, SCAN_LOCK};
+use crate::Saving;
 use crate::messages::{ClusterMessage, Topic};
 
 /// The part of a replication batch that follows its four lists of states: current states, the first states of new
-/// entities, the last states of despawned ones, and the journal's. The server with the disk gets a fifth list, of the states
-/// to save. A peer applies a whole batch at once, so it never holds half a trade.
+/// entities, the last states of despawned ones, and the journal's. In a saved cluster, the [saved part](super::saving) comes
+/// before it. A peer applies a whole batch at once, so it never holds half a trade.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct ReplicationBatch {
     pub(super) scope: BatchScope,
@@ -40,9 +40,6 @@ pub(super) struct ReplicationBatch {
     /// The last failover that the sender knows to be complete.
     pub(super) completed_failover: u64,
     pub(super) divided: Option<DividedPart>,
-    pub(super) saved: Option<SavedPart>,
-    /// The entities that are being handed over, and have no unsaved movement. The receiver saves any other again.
-    pub(super) saved_hand_overs: Vec<EntityId>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -219,13 +216,13 @@ impl ServerState {
 
     /// Fills a batch with everything that is dirty for a peer, and sends it.
     fn send_batch(&mut self, to: NodeId, mut batch: ReplicationBatch, cx: &mut Context<'_>) {
-        let to_save = self.add_saved_part(to, &mut batch, cx);
+        let to_save = self.take_saved_part(to, &mut batch, cx);
         let store = cx.store();
         let mut rows = Vec::new();
         self.distribute(store);
         let Some(peer) = self.dirty.peer(to) else { return };
         peer.is_batch_due = false;
-        batch.saved_hand_overs = mem::take(&mut peer.saved_hand_overs);
+        let saved_hand_overs = mem::take(&mut peer.saved_hand_overs);
         let mut items: BTreeSet<_> = mem::take(&mut peer.dirty_items);
         items.extend(mem::take(&mut peer.moved).into_iter().map(MasteredItem::Entity));
         let lifetimes = self.lifetimes.borrow();
@@ -278,8 +275,11 @@ impl ServerState {
         for (store, rows) in lists {
             message.put_states(store.states(), &rows, cx.now());
         }
-        if let Some(entities) = to_save {
-            message.put_view(&entities, &Vec::from_iter(0..entities.len()));
+        if self.saving != Saving::Never {
+            message.put(&saved_hand_overs);
+        }
+        if let Some((entities, part)) = to_save {
+            message.put_view(&entities, &Vec::from_iter(0..entities.len())).put(&part);
         }
         cx.send(to, Delivery::Reliable, message.put(&batch));
     }

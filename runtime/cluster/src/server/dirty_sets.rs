@@ -56,7 +56,7 @@ pub(super) struct PeerServer {
     far: BTreeSet<EntityId>,
     /// The entities that the peer is to drop.
     pub(super) withdrawn: BTreeSet<EntityId>,
-    /// The entities that are being handed over to the peer, and have no unsaved movement.
+    /// The entities that are being handed over to the peer, and have no unsaved movement. It saves any other again.
     pub(super) saved_hand_overs: Vec<EntityId>,
     /// Whether the peer needs a batch at the next interval, even an empty one.
     pub(super) is_batch_due: bool,

@@ -11,6 +11,7 @@ use super::backups::Journal;
 use super::batch::{BatchScope, DividedPart, EntityStatus, ReplicationBatch};
 use super::dirty_sets::ChangeUrgency;
 use super::{MasteredItem, SCAN_LOCK, ZoneServer};
+use crate::Saving;
 use crate::messages::ClusterMessage;
 
 impl ZoneServer {
@@ -40,9 +41,13 @@ impl ZoneServer {
         for states in [&mut first, &mut last, &mut journal] {
             decoder.take_states(states, message.sent)?;
         }
-        let mut to_save = View::new(Arc::clone(cx.store().view().schema()));
+        let mut saved_hand_overs: Vec<EntityId> =
+            if self.state.saving == Saving::Never { Vec::new() } else { decoder.take()? };
+        let mut saved = None;
         if self.state.is_disk_node() {
-            decoder.take_view(&mut to_save)?;
+            let mut entities = View::new(Arc::clone(cx.store().view().schema()));
+            decoder.take_view(&mut entities)?;
+            saved = Some((entities, decoder.take()?));
         }
         let ReplicationBatch {
             scope,
@@ -56,8 +61,6 @@ impl ZoneServer {
             scan_lock,
             completed_failover,
             divided,
-            saved,
-            mut saved_hand_overs,
         } = decoder.take_last()?;
         let is_current =
             |player: &NodeId| visits.get(player).copied().unwrap_or_default() >= self.state.visit_of(*player);
@@ -80,8 +83,8 @@ impl ZoneServer {
         // News of a hand-over may have come by another route, and the entity may have moved here since.
         let is_ours = |id: &EntityId| self.state.master_of(*id, cx.store()).is_some_and(|it| it.node == self.seat.node);
         saved_hand_overs.retain(|id| !is_ours(id));
-        if let Some(part) = saved {
-            self.state.on_saved_part(from, &to_save, &part, cx);
+        if let Some((entities, part)) = saved {
+            self.state.on_saved_part(from, &entities, &part, cx);
         }
         self.with_module(cx, |module, cx| module.shadows().on_message(message.sent, cx));
         self.merge_entities(first, first_masters.into_iter().map(|master| (master, None)), from, cx);

@@ -84,13 +84,13 @@ impl ServerState {
         Some(changes)
     }
 
-    /// If a batch is for the server with the disk, adds all that is due, and returns the states to save.
-    pub(super) fn add_saved_part(
+    /// If a batch is for the server with the disk, takes all that is due, and has the batch confirmed.
+    pub(super) fn take_saved_part(
         &mut self,
         to: NodeId,
         batch: &mut ReplicationBatch,
         cx: &mut Context<'_>,
-    ) -> Option<View> {
+    ) -> Option<(View, SavedPart)> {
         self.disk_node().filter(|disk_node| *disk_node == to)?;
         self.select_movement(cx.store());
         let changes = self.take_changes(cx.store())?;
@@ -100,8 +100,7 @@ impl ServerState {
             self.last_saving_batch = batch.index.unwrap_or_else(|| self.ask_for_confirmation(to, cx));
             batch.index = Some(self.last_saving_batch);
         }
-        batch.saved = Some(SavedPart { gone: changes.gone, skips_pause: changes.skips_pause, is_gathered });
-        Some(changes.entities)
+        Some((changes.entities, SavedPart { gone: changes.gone, skips_pause: changes.skips_pause, is_gathered }))
     }
 
     /// Whether a datagram may go to a peer. No gate holds back those to the server with the disk, which must not show a state
