@@ -11,8 +11,7 @@
 //! | The session log | Nothing. It is a probe, and the game goes on without it | |
 //!
 //! The gate holds messages to players. Messages between servers pass, since they are how a second server reads the log.
-//! In a cluster that is saved, that second server is the one with the disk, which keeps a change only until it is written. Only
-//! messages to it pass.
+//! In a cluster that is saved, that second server is the one with the disk, and only messages to it pass.
 
 mod commit_gate;
 mod disk_reader;

@@ -27,7 +27,8 @@ pub(super) struct ServedClient {
     pub(super) zone: usize,
     /// Whether the number of the client's next operation is known. After a crash, only the client can say.
     has_history: bool,
-    /// Whether the client has said which entities it has. Until then, its entities are not saved from here, since some may be shadows of those that it has despawned.
+    /// Whether the client has said which entities it has. Until then, they are not saved from here, since
+    /// some may be shadows of those that it has despawned.
     pub(super) has_arrived: bool,
     /// Whether the client may have yet to get its entities back, and so must stay here.
     pub(super) may_lack_own_entities: bool,

@@ -3,8 +3,8 @@
 //! Each server decides what to save of its own entities. It sends that to the one server with the disk, in every batch to it.
 //! That server writes it, and does not keep it.
 //!
-//! The commit gate holds back what a server sends to anyone else until the disk's server has confirmed its changes. So the disk gets each
-//! change before any that depends on it, and never holds half a trade.
+//! The commit gate holds back what a server sends to anyone else until the disk's server has confirmed its changes.
+//! So the disk gets each change before any that depends on it, and never holds half a trade.
 
 use std::collections::BTreeSet;
 
