@@ -4,8 +4,9 @@
 use std::time::Instant;
 
 use plugsync::model::{Assets, WorkspaceId};
-use plugsync::persistence::{Disk, Outline, Record, WorldFile};
+use plugsync::persistence::{Disk, Record, WorldFile};
 use plugsync::runtime::Plan;
+use plugsync_runtime::outline_of;
 
 use crate::server::Server;
 use crate::support::Outcome;
@@ -38,7 +39,7 @@ fn commits_per_s(experiment: &str, path: &str) -> Outcome<f64> {
         experiment.split_once("architecture: ").and_then(|(_, rest)| rest.split_once(",\n    duration_s"));
     let plan = Plan::from_ron("the game", architecture.ok_or("there is no architecture")?.0, &mut Assets::none())?;
     let mut file = WorldFile::new(path);
-    file.load(&Outline::of(plan.architecture())?)?;
+    file.load(&outline_of(&plan)?)?;
     let (start, mut count) = (Instant::now(), 0);
     while start.elapsed().as_secs() < 3 {
         file.write(&[Record::Player { id: WorkspaceId { index: 1, instance: count }, key: None }])?;

@@ -160,7 +160,8 @@ pub mod cluster {
 /// What a strategy of persistence implements, and where a server keeps its world.
 pub mod persistence {
     pub use plugsync_persistence::{
-        Batch, Difference, Disk, Key, Outline, Persistence, ReadBack, Record, Saved, SavedStore, StoreOutline,
+        Batch, Difference, Disk, Key, Outline, Persistence, ReadBack, Record, Saved, SavedStore, Selection,
+        StoreOutline,
     };
     #[cfg(feature = "storage")]
     pub use plugsync_storage::WorldFile;

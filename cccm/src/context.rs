@@ -1,5 +1,7 @@
 mod turns;
 
+use std::collections::BTreeSet;
+
 use plugsync_workspace_model::{CallError, Effect, FieldId, FieldKind, Master, NodeId, Store, Time};
 use plugsync_workspace_model::{Value, WorkspaceId, Write};
 
@@ -99,6 +101,17 @@ impl<'a> Context<'a> {
             }
         }
         writes
+    }
+
+    /// [Inherits](Self::inherit_from) from every workspace that has entities and is not `present`, and commits the writes.
+    #[doc(hidden)]
+    pub fn inherit_from_absent(&mut self, present: &BTreeSet<WorkspaceId>) {
+        let owners = BTreeSet::from_iter(self.store.view().ids().iter().map(|id| id.owner()));
+        for absent in owners.difference(present) {
+            let writes = self.inherit_from(*absent);
+            let committed = self.commit(*absent, &writes);
+            debug_assert!(committed.is_ok());
+        }
     }
 
     /// Sends a message to a peer.

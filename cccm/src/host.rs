@@ -70,6 +70,13 @@ pub enum DiskRequest<'a> {
     SaveDeparture(WorkspaceId),
     /// Pass the stored entities but these to [`Replica::restore`](crate::Replica::restore). Reads are answered in order.
     ReadBack(BTreeSet<EntityId>),
+    /// Likewise pass the next stored entities, in the disk's own order.
+    ReadPage {
+        /// The last entity of the page before.
+        after: Option<EntityId>,
+        /// How many to read. Only the last page has fewer.
+        length: usize,
+    },
 }
 
 /// What to do with a turn that is due.

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::slice;
 
@@ -76,8 +77,19 @@ pub trait Replica {
 
     /// Whether this is a server of a cluster, and knows of a player whose departure no server has handled.
     #[doc(hidden)]
-    fn has_home_for(&self, _player: WorkspaceId) -> bool {
+    fn is_departure_pending(&self, _player: WorkspaceId) -> bool {
         false
+    }
+
+    /// Has the server that saves a divided world read it from the disk, and then run the `departures` of the players who were
+    /// present when its last run ended.
+    #[doc(hidden)]
+    fn load_from_disk(&mut self, _departures: BTreeMap<WorkspaceId, Turn>, _cx: &mut Context<'_>) {}
+
+    /// Whether this node checks a row's entity against its bounds. A server of a cluster leaves its shadows to the others.
+    #[doc(hidden)]
+    fn is_audited_here(&self, _row: usize, _store: &Store) -> bool {
+        true
     }
 
     /// Has a server of a cluster hold the whole world for the next few seconds.
@@ -91,7 +103,7 @@ pub trait Replica {
         true
     }
 
-    /// Takes the answer to a [`DiskRequest::ReadBack`](crate::DiskRequest::ReadBack).
+    /// Takes the answer to a [`DiskRequest`](crate::DiskRequest) that reads.
     #[doc(hidden)]
     fn restore(&mut self, _stored: &View, _cx: &mut Context<'_>) {}
 

@@ -19,7 +19,7 @@ pub use node::{Node, Visit};
 pub use operation_run::{OperationRun, TurnRunner};
 pub use outbox::{Outbox, Packet};
 pub use placement::{
-    contacts, empty_copy, first_state, require_every_store, require_first_server, require_sole_authority,
+    contacts, empty_copy, first_state, outline_of, require_every_store, require_first_server, require_sole_authority,
 };
 pub use played_actor::{PlayedActor, Snapshot};
 pub use plugsync_cccm::{Breakdown, Delivery, PeerEvent, ReplicaEvent};

@@ -180,13 +180,16 @@ impl Node {
         }
     }
 
-    /// If this node is a server of a cluster, has it hold all entities of some stores for the next few seconds.
-    pub fn watch_whole_world(&mut self, now: Time, is_watched: impl Fn(ComponentId) -> bool) {
+    /// If this node is a server of a cluster, has it hold the whole world for the next few seconds.
+    pub fn watch_whole_world(&mut self, now: Time) {
         for copy in 0..self.copies.iter().count() {
-            if is_watched(self.copies[copy].component()) {
-                self.copies[copy].watch_whole_world(now);
-            }
+            self.copies[copy].watch_whole_world(now);
         }
+    }
+
+    /// See [`Replica::is_audited_here`](plugsync_cccm::Replica::is_audited_here).
+    pub(crate) fn is_audited_here(&self, store: ComponentId, row: usize) -> bool {
+        self.copies.of_component(store).is_some_and(|copy| copy.is_audited_here(row))
     }
 
     /// Removes an absent player for good, whose entities have been kept until now.
@@ -407,9 +410,6 @@ impl Node {
     }
 
     fn drain_events(&mut self, io: &mut NodeIo<'_, '_>) -> Result<(), Fault> {
-        if let Some((copy, entities)) = self.events.take_read_back() {
-            self.copies[copy].restore(&entities, &mut self.events, io);
-        }
         self.deliver_verdicts(io);
         if let Some(copy) = self.events.take_adoption() {
             self.actors.adopt_from(&self.copies[copy], &self.topology);

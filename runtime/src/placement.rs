@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plugsync_cluster::Saving;
-use plugsync_persistence::Persistence;
+use plugsync_persistence::{Outline, Persistence};
 use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, ValidKind};
 use plugsync_workspace_model::{NodeId, PlugIn, Problem, Store, Time};
@@ -60,8 +60,31 @@ pub(crate) fn cluster_saving(plan: &Plan, sync: usize) -> Saving {
     Saving::by(cluster_strategy(plan, sync))
 }
 
+/// Whether each server holds only a part of the store on a sync connector.
+pub(crate) fn is_divided(plan: &Plan, sync: usize) -> bool {
+    let connector = &plan.architecture().syncs[sync];
+    connector.placement.divides(connector.routing, &connector.terms, has_server_actors(plan, sync))
+}
+
+/// Whether a store is on a connector that [is divided](is_divided).
+pub(crate) fn is_store_divided(plan: &Plan, store: ComponentId) -> bool {
+    plan.architecture().sync_of(store).is_some_and(|sync| is_divided(plan, sync))
+}
+
+/// Whether a node is the one that saves some cluster's store.
+pub(crate) fn saves_cluster(plan: &Plan, node: NodeId) -> bool {
+    (0..plan.architecture().syncs.len())
+        .any(|sync| cluster_strategy(plan, sync).is_some() && authority(plan, sync) == node)
+}
+
+/// What a disk needs to know of a game. It is an error if the game saves no store.
+#[doc(hidden)]
+pub fn outline_of(plan: &Plan) -> Result<Outline, Problem> {
+    Outline::of(plan.architecture(), |store| is_store_divided(plan, store))
+}
+
 /// Whether an actor of the authority's workspace calls the store on a sync connector.
-pub(crate) fn has_server_actors(plan: &Plan, sync: usize) -> bool {
+fn has_server_actors(plan: &Plan, sync: usize) -> bool {
     let store = plan.architecture().syncs[sync].authority;
     let calls_store = |kind: &_| matches!(kind, ValidKind::Actor(actor) if actor.calls.contains(&store));
     plan.architecture().components().any(|(id, it)| id.workspace == store.workspace && calls_store(&it.kind))

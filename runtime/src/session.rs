@@ -6,6 +6,7 @@
 //!
 //! The testbed and live games both run this code. They differ only in the driver, which moves bytes and tells the time.
 
+mod audit;
 mod client;
 mod events;
 mod feedback;

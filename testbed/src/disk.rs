@@ -1,6 +1,6 @@
 //! The disk on which a trial's persistent stores are saved.
 
-use plugsync_persistence::{ReadBack, Record, Saved};
+use plugsync_persistence::{DiskJob, Saved};
 
 #[derive(Default)]
 pub(crate) struct VirtualDisk {
@@ -8,11 +8,6 @@ pub(crate) struct VirtualDisk {
     pub(crate) saved: Saved,
     /// The jobs that a crash would lose, oldest first, each with its process.
     pending: Vec<(u32, DiskJob)>,
-}
-
-pub(crate) enum DiskJob {
-    Write(Vec<Record>),
-    ReadBack(ReadBack),
 }
 
 impl VirtualDisk {

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use plugsync_links::Direction;
+use plugsync_persistence::DiskJob;
 use plugsync_runtime::{
     Connection, Delivery, Ending, Input, MAX_TIMERS_AT_ONCE, Notice, Output, Probe, Session, WireTraffic,
 };
 use plugsync_workspace_model::{NodeId, Time};
 
-use crate::disk::{DiskJob, VirtualDisk};
+use crate::disk::VirtualDisk;
 use crate::error::TrialError;
 use crate::event_queue::{Event, EventQueue};
 use crate::messages::Message;

@@ -13,7 +13,7 @@ pub(crate) enum Event {
     Message { slot: u32 },
     /// A connection may have a retransmission due.
     Timeout { connection: u32 },
-    /// A process's oldest transaction is durable.
+    /// The disk has finished a process's oldest write or read.
     DiskDone { process: u32 },
 }
 

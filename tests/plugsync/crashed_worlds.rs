@@ -3,6 +3,7 @@
 use std::fs;
 
 use plugsync::persistence::{Disk, Outline, Record, WorldFile};
+use plugsync_runtime::outline_of;
 use proptest::prelude::*;
 use proptest::sample::Index;
 
@@ -58,7 +59,7 @@ impl WorldFiles {
 }
 
 fn outline() -> Outline {
-    Outline::of(plan_of(&Game::of_trades("NonPredictive").saved_by("Synchronous", 0.0)).architecture()).unwrap()
+    outline_of(&plan_of(&Game::of_trades("NonPredictive").saved_by("Synchronous", 0.0))).unwrap()
 }
 
 /// Acts as a server that stores one more player in each transaction. Returns the files as they were before the first
@@ -173,7 +174,7 @@ fn records(sandbox: &Sandbox) -> String {
 fn a_crashed_world_of_format_1_opens_whole_and_damage_to_its_journal_is_refused() {
     let folder = project("tests/fixtures/format-1-crashed");
     let read = |name: &str| fs::read(folder.join(name)).unwrap();
-    let outline = Outline::of(plan_of(&String::from_utf8(read("game.ron")).unwrap()).architecture()).unwrap();
+    let outline = outline_of(&plan_of(&String::from_utf8(read("game.ron")).unwrap())).unwrap();
     let crashed = WorldFiles { world: read("world.db"), journal: Some(read("world.db-wal")) };
     let (sandbox, expected) = (crashed.put_in_sandbox(), records(&crashed.put_in_sandbox()));
     for _ in 0..2 {

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use plugsync::persistence::{Disk, Outline, Saved, WorldFile};
+use plugsync::persistence::{Disk, Saved, WorldFile};
 use plugsync::runtime::{Connection, Hosting, Input, Notice, Secret};
+use plugsync_runtime::outline_of;
 
 use crate::support::{Lan, LanMessage, SECRETS, Sandbox, client, plan_of, project};
 
@@ -16,7 +17,7 @@ fn stored_world(format: u8) -> (Saved, Secret) {
     let fixture = |name| fs::read(project(&format!("tests/fixtures/format-{format}-crashed/{name}"))).unwrap();
     let sandbox = Sandbox::new();
     sandbox.write("w.db-wal", fixture("world.db-wal"));
-    let outline = Outline::of(plan_of(&game()).architecture()).unwrap();
+    let outline = outline_of(&plan_of(&game())).unwrap();
     let saved = WorldFile::new(sandbox.write("w.db", fixture("world.db"))).load(&outline).unwrap();
     (saved, hex::FromHex::from_hex(fixture("player.key").trim_ascii()).unwrap())
 }

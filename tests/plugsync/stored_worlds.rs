@@ -4,8 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use plugsync::model::*;
-use plugsync::persistence::{Disk, Outline, Record, Saved, WorldFile};
+use plugsync::persistence::{Disk, Record, Saved, Selection, WorldFile};
 use plugsync_persistence::SaveBatcher;
+use plugsync_runtime::outline_of;
 use plugsync_workspace_model::Store;
 
 use crate::support::{EVERY_KIND, Game, Sandbox, client, plan_of, project};
@@ -19,7 +20,7 @@ fn ron(fields: &str, migrations: &str) -> String {
 
 fn open(path: &Path, ron: &str) -> Result<(WorldFile, Saved), String> {
     let mut file = WorldFile::new(path);
-    let saved = file.load(&Outline::of(plan_of(ron).architecture()).unwrap()).map_err(|problem| problem.to_string())?;
+    let saved = file.load(&outline_of(&plan_of(ron)).unwrap()).map_err(|problem| problem.to_string())?;
     Ok((file, saved))
 }
 
@@ -80,7 +81,7 @@ fn a_running_server_reads_back_the_entities_that_it_asks_for() {
     let (id, strategy) = plan.architecture().persistent.first_key_value().unwrap();
     let mut batcher = SaveBatcher::new(*id, strategy.clone(), &store, None);
     let except = store.view().ids()[..3].to_vec();
-    batcher.read_back(except.iter().copied().collect());
+    batcher.read_back(Selection::AllBut(except.iter().copied().collect()));
     assert!(batcher.take_read_backs().is_empty(), "a read must follow the changes before it");
     batcher.cut(Time::ZERO, &store).unwrap();
 
@@ -177,7 +178,7 @@ fn damage_anywhere_is_refused_or_harmless() {
     let flipped =
         (0..whole.len()).step_by(61).map(|place| [&whole[..place], &[whole[place] ^ 4], &whole[place + 1..]].concat());
     for bytes in flipped.chain((100..whole.len()).step_by(1000).map(|end| whole[..end].to_vec())) {
-        let outcome = WorldFile::new(sandbox.write("w.db", &bytes)).load(&Outline::of(plan.architecture()).unwrap());
+        let outcome = WorldFile::new(sandbox.write("w.db", &bytes)).load(&outline_of(&plan).unwrap());
         match outcome {
             Ok(saved) => assert_eq!((store_of(&saved).checksum(), saved.players.len()), (store.checksum(), 1)),
             Err(problem) => {

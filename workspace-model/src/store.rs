@@ -6,6 +6,7 @@ mod turns;
 mod writing;
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
@@ -110,6 +111,12 @@ impl Store {
     #[doc(hidden)]
     pub fn rows_by_id(&self) -> impl Iterator<Item = usize> {
         self.rows.values().copied()
+    }
+
+    /// The rows of the entities whose ids come after `last`, in the order of those ids.
+    #[doc(hidden)]
+    pub fn rows_after(&self, last: Option<EntityId>) -> impl Iterator<Item = usize> {
+        self.rows.range((last.map_or(Bound::Unbounded, Bound::Excluded), Bound::Unbounded)).map(|(_, row)| *row)
     }
 
     /// For each row, the node whose copy of the entity is authoritative.

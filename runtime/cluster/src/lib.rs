@@ -70,7 +70,7 @@ pub fn is_zone_server(terms: &Terms, authority: NodeId, node: NodeId) -> bool {
 /// Starts a module in front of one copy, wrapped in whatever its connector's placement needs. `epoch` counts the swaps.
 ///
 /// `first_state` gives what the store holds before anyone has changed it. A store that is saved starts instead from what
-/// the authority's copy holds, which the module must [take over](Replica::take_over).
+/// the authority's copy holds, which the module must [take over](Replica::take_over), or [from the disk](Replica::load_from_disk).
 pub fn start(
     (module, epoch): (&dyn Cccm, u32),
     (terms, placement, routing): (&Terms, &Placement, Option<Routing>),

@@ -36,6 +36,8 @@ pub(crate) enum ClusterMessage {
     Subscribe(SubscriptionChange),
     /// The server with the disk is about to stop, and asks for all that is unsaved.
     GatherUnsaved,
+    /// Followed by entities from the disk, whose first master the receiver is. It must confirm this index.
+    StoredEntities(CommitIndex),
 }
 
 /// A set of entities that a server can subscribe to.

@@ -14,8 +14,8 @@
 //! a second server has confirmed it, so that no crash undoes what a player has seen. Movement is exempt: the next
 //! update would replace it anyway.
 //!
-//! If the store is [saved](saving), the server with the disk is every server's backup. In a divided world it keeps no copy,
-//! and a failover [restores](restoring) the entities from the disk.
+//! If the store is [saved](saving), the server with the disk is every server's backup. In a divided world it keeps no copy:
+//! it [loads](loading) the world in pages, and a failover [restores](restoring) the entities from the disk.
 
 mod absent_owners;
 mod backups;
@@ -27,6 +27,7 @@ mod draining;
 mod failover;
 mod fetching;
 mod hand_over;
+mod loading;
 mod lookups;
 mod membership;
 mod peers_by_key;
@@ -43,7 +44,7 @@ mod transactions;
 mod unsaved;
 mod views;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::ops::Range;
 
@@ -53,7 +54,9 @@ use plugsync_cccm::{
 };
 use plugsync_persistence::Persistence;
 use plugsync_workspace_model::architecture::{Masters, Terms};
-use plugsync_workspace_model::{EntityId, Master, NodeId, Operation, PlugIn, States, Store, Time, View, WorkspaceId};
+use plugsync_workspace_model::{
+    EntityId, Master, NodeId, Operation, PlugIn, States, Store, Time, Turn, View, WorkspaceId,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::layer::with_layer;
@@ -134,6 +137,7 @@ impl ZoneServer {
     /// Does the work that the last event has made possible or necessary.
     fn after_event(&mut self, cx: &mut Context<'_>) {
         self.complete_lookups(cx);
+        self.continue_loading(cx);
         self.submit_own_operations(cx);
         self.run_ready_transactions(cx);
         self.state.send_subscriptions(cx);
@@ -192,6 +196,7 @@ impl ZoneServer {
             ClusterMessage::Movement { module_epoch } if module_epoch != self.state.module_epoch => Ok(()),
             ClusterMessage::Movement { .. } => self.on_movement(Incoming { bytes: decoder.rest(), ..message }, cx),
             ClusterMessage::ReplicationBatch => self.on_batch(decoder, message, cx),
+            ClusterMessage::StoredEntities(index) => self.on_stored_entities(index, decoder, message, cx),
             ClusterMessage::Confirm(index) => decoder.finish().map(|()| self.state.confirm(from, index, cx)),
             ClusterMessage::Fetch(claims) => decoder.finish().map(|()| self.state.transactions.add_claims(claims)),
             ClusterMessage::Subscribe(change) => decoder.finish().map(|()| self.state.on_subscribe(from, &change, cx)),
@@ -214,12 +219,21 @@ impl ServerState {
 
 impl Replica for ZoneServer {
     fn take_over(&mut self, cx: &mut Context<'_>) {
-        self.state.has_world = true;
+        (self.state.has_world, self.state.loading.is_complete) = (true, true);
         self.with_module(cx, |module, cx| module.take_over(cx));
     }
 
-    fn has_home_for(&self, player: WorkspaceId) -> bool {
-        self.state.homes.range(player.nodes()).next().is_some()
+    fn load_from_disk(&mut self, departures: BTreeMap<WorkspaceId, Turn>, cx: &mut Context<'_>) {
+        self.state.loading.start(departures, cx);
+    }
+
+    fn is_departure_pending(&self, player: WorkspaceId) -> bool {
+        self.state.homes.range(player.nodes()).next().is_some() || self.state.loading.departures.contains_key(&player)
+    }
+
+    fn is_audited_here(&self, row: usize, store: &Store) -> bool {
+        // Peers are not trusted to audit themselves.
+        self.state.masters == Masters::Everyone || self.state.is_source(row, store)
     }
 
     fn watch_whole_world(&mut self, now: Time) {
@@ -231,7 +245,9 @@ impl Replica for ZoneServer {
     }
 
     fn restore(&mut self, stored: &View, cx: &mut Context<'_>) {
-        self.on_read_back(stored, cx);
+        if !self.state.loading.accept_page(stored) {
+            self.on_read_back(stored, cx);
+        }
         self.after_event(cx);
     }
 
@@ -248,6 +264,7 @@ impl Replica for ZoneServer {
     fn call(&mut self, id: CallId, call: Call<'_>, cx: &mut Context<'_>) -> Answer {
         let answer = match call {
             Call::Write { writer, writes } => self.write(id, writer, writes, cx),
+            Call::Read if !self.state.loading.is_complete => self.state.loading.hold_read(id),
             _ => self.with_module(cx, |module, cx| module.call(id, call, cx)),
         };
         self.after_event(cx);

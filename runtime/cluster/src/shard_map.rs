@@ -96,6 +96,10 @@ impl ShardLocator {
         has_forgotten
     }
 
+    pub(crate) fn has_shard_map(&self) -> bool {
+        self.shard_map.version > 0
+    }
+
     pub(crate) fn is_divided(&self) -> bool {
         self.shard_map.is_divided
     }

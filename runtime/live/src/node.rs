@@ -16,9 +16,9 @@ use std::time::{Duration, Instant};
 use std::vec;
 
 use plugsync_links::LocalClock;
-use plugsync_persistence::Outline;
+use plugsync_persistence::DiskJob;
 use plugsync_refinery::Plan;
-use plugsync_runtime::{Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session};
+use plugsync_runtime::{Connection, Input, Notice, Output, Pass, Probe, Secret, Secrets, Session, outline_of};
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 use tokio::time::{Sleep, sleep_until, timeout};
 
@@ -28,7 +28,7 @@ use crate::{
     TransportEvent, random_bytes,
 };
 pub use address::public as public_address;
-use disk_writer::{DiskJob, DiskOutcome, DiskWriter};
+use disk_writer::{DiskOutcome, DiskWriter};
 pub use load::Load;
 use load::LoadMeter;
 use notice_logger::NoticeLogger;
@@ -96,7 +96,7 @@ impl LiveNode {
         let address = address::public(bound, public_address.as_deref())?;
         // Loading may create a file, so it comes after the steps that fail on a mistyped address.
         if let Some(disk) = &mut disk {
-            session.saved = Some(disk.load(&Outline::of(plan.architecture())?).map_err(SetupError::World)?);
+            session.saved = Some(disk.load(&outline_of(&plan)?).map_err(SetupError::World)?);
         }
         let session = Session::host(plan, secrets, session, Time::ZERO)?;
 
@@ -184,7 +184,7 @@ impl LiveNode {
     pub fn watch_whole_world(&mut self) {
         let now = self.now();
         if let Some(node) = self.session.node_mut() {
-            node.watch_whole_world(now, |_| true);
+            node.watch_whole_world(now);
         }
     }
 

@@ -4,14 +4,18 @@ use std::collections::BTreeMap;
 
 use plugsync_workspace_model::architecture::{Bounds, ComponentId, Hints, Valid};
 use plugsync_workspace_model::{DVec3, EntityId, FieldId, Store, Time, Value};
+use serde::{Deserialize, Serialize};
 
 /// A field may make this many seconds' worth of change at once, since a network delivers changes in bursts.
 const GRACE_S: f64 = 1.0;
 /// Leeway for rounding, as a share of what is allowed.
 const ROUNDING: f64 = 1e-6;
 
+/// A server goes on checking an entity for this long after handing it over, so that no change falls between two servers' checks.
+const OVERLAP: Time = Time::from_ms(500.0);
+
 /// A field of an entity that has left its bounds.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Flag {
     /// The game's time.
@@ -27,7 +31,7 @@ pub struct Flag {
 }
 
 /// How a field has left its bounds.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Breach {
     /// The field's size, which is below `min` or above `max`.
@@ -53,8 +57,15 @@ impl Flag {
 pub struct Auditor {
     store: String,
     bounds: Vec<(FieldId, Bounds)>,
-    /// For each entity, one monitor for each field in `bounds`.
-    monitors: BTreeMap<EntityId, Vec<FieldMonitor>>,
+    monitors: BTreeMap<EntityId, EntityMonitor>,
+}
+
+#[derive(Debug, Default)]
+struct EntityMonitor {
+    /// One for each field that has bounds.
+    fields: Vec<FieldMonitor>,
+    /// When the entity was last found to be this node's own.
+    last_own: Time,
 }
 
 /// What the auditor remembers about one field of one entity.
@@ -85,11 +96,29 @@ impl Auditor {
 
     /// Checks every entity, unless the type has no bounds.
     pub fn examine_all(&mut self, now: Time, store: &Store, flag: &mut dyn FnMut(Flag)) {
-        if self.has_bounds() {
-            self.monitors.retain(|id, _| store.row(*id).is_some());
-            for id in store.view().ids() {
-                self.examine(now, store, *id, flag);
+        self.examine_own(now, store, |_| true, flag);
+    }
+
+    /// Checks the entities whose rows are this node's own, and those that just were.
+    pub fn examine_own(
+        &mut self,
+        now: Time,
+        store: &Store,
+        is_own: impl Fn(usize) -> bool,
+        flag: &mut dyn FnMut(Flag),
+    ) {
+        if !self.has_bounds() {
+            return;
+        }
+        let is_recent = |monitor: &EntityMonitor| now - monitor.last_own <= OVERLAP;
+        self.monitors.retain(|id, monitor| store.row(*id).is_some_and(|row| is_recent(monitor) || is_own(row)));
+        for (row, id) in store.view().ids().iter().enumerate() {
+            if is_own(row) {
+                self.monitors.entry(*id).or_default().last_own = now;
+            } else if !self.monitors.contains_key(id) {
+                continue;
             }
+            self.examine(now, store, *id, flag);
         }
     }
 
@@ -99,7 +128,7 @@ impl Auditor {
             self.monitors.remove(&id);
             return;
         };
-        let (view, monitors) = (store.view(), self.monitors.entry(id).or_default());
+        let (view, monitors) = (store.view(), &mut self.monitors.entry(id).or_default().fields);
         let (schema, teleports, parent) = (view.schema(), view.teleports()[row], view.entity(row).parent());
         for (index, (field, bounds)) in self.bounds.iter().enumerate() {
             let (size, point) = measure(&view.entity(row).get(*field));

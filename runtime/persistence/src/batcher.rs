@@ -3,11 +3,11 @@ use std::mem;
 use std::sync::Arc;
 
 use plugsync_workspace_model::architecture::ComponentId;
-use plugsync_workspace_model::{EntityId, PlugIn, Store, Time, Turn, View, WorkspaceId, Write};
+use plugsync_workspace_model::{EntityId, PlugIn, Schema, Store, Time, Turn, View, WorkspaceId, Write};
 
 use crate::tracker::ChangeTracker;
 use crate::write_buffer::WriteBuffer;
-use crate::{Batch, Difference, Persistence, ReadBack, SavedStore};
+use crate::{Batch, Difference, Persistence, ReadBack, SavedStore, Selection};
 
 /// Groups the changes to one store into batches, as the store's strategy says.
 pub struct SaveBatcher {
@@ -34,24 +34,42 @@ enum Changes {
 
 impl SaveBatcher {
     /// Creates the batcher of a store that is new, or was filled from `saved`.
-    pub fn new(id: ComponentId, strategy: PlugIn<dyn Persistence>, store: &Store, saved: Option<SavedStore>) -> Self {
-        let is_new = saved.is_none();
-        let saved = saved.unwrap_or_else(|| SavedStore::new(Arc::clone(store.view().schema())));
-        let mut tracker = ChangeTracker::new(saved.entities);
-        tracker.written.extend(store.view().ids().iter().filter(|_| is_new));
+    pub fn new(id: ComponentId, strategy: PlugIn<dyn Persistence>, store: &Store, saved: Option<&SavedStore>) -> Self {
+        let empty = || Store::new(Arc::clone(store.view().schema()));
+        let mut tracker = ChangeTracker::new(saved.map_or_else(empty, |saved| saved.entities.clone()));
+        tracker.written.extend(store.view().ids().iter().filter(|_| saved.is_none()));
+        Self::of_changes(id, strategy, Changes::Tracked(tracker), saved)
+    }
+
+    /// Creates a batcher that saves what is [added](Self::add), and keeps no entity past its transaction.
+    pub fn buffered(
+        id: ComponentId,
+        strategy: PlugIn<dyn Persistence>,
+        schema: &Arc<Schema>,
+        saved: &SavedStore,
+    ) -> Self {
+        Self::of_changes(id, strategy, Changes::Buffered(WriteBuffer::new(schema)), Some(saved))
+    }
+
+    fn of_changes(
+        store: ComponentId,
+        strategy: PlugIn<dyn Persistence>,
+        changes: Changes,
+        saved: Option<&SavedStore>,
+    ) -> Self {
         Self {
-            store: id,
+            store,
             strategy,
-            changes: Changes::Tracked(tracker),
-            is_new,
-            present: saved.present,
+            changes,
+            is_new: saved.is_none(),
+            present: saved.map(|saved| saved.present.clone()).unwrap_or_default(),
             attendance: BTreeMap::new(),
             earliest: Time::MIN,
             read_backs: Vec::new(),
         }
     }
 
-    /// From now on, saves what is [added](Self::add), and keeps no entity past its transaction.
+    /// Makes the batcher [buffered](Self::buffered). The changes so far go into its next batch.
     pub fn start_buffering(&mut self, store: &Store) {
         let (entities, gone) = self.take_changes(store, |_| true);
         let mut buffer = WriteBuffer::new(store.view().schema());
@@ -67,9 +85,9 @@ impl SaveBatcher {
         }
     }
 
-    /// Asks for the stored entities but some, with every change that has been added so far.
-    pub fn read_back(&mut self, except: BTreeSet<EntityId>) {
-        self.read_backs.push(ReadBack { store: self.store, except });
+    /// Asks for some stored entities, with every change that has been added so far.
+    pub fn read_back(&mut self, selection: Selection) {
+        self.read_backs.push(ReadBack { store: self.store, selection });
     }
 
     /// Takes the reads that the disk may make once it has written every batch so far.

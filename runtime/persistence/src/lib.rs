@@ -15,7 +15,7 @@ mod write_buffer;
 
 pub use audit::{Auditor, Breach, Flag};
 pub use batcher::SaveBatcher;
-pub use disk::{Disk, Outline, ReadBack, StoreOutline};
+pub use disk::{Disk, DiskJob, Outline, ReadBack, Selection, StoreOutline};
 pub use record::{Batch, Key, Record};
 pub use saved::{Saved, SavedStore};
 pub use strategy::{Difference, Persistence};

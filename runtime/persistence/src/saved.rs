@@ -4,7 +4,7 @@ use std::sync::Arc;
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{Schema, Store, Time, View, WorkspaceId};
 
-use crate::{Batch, Key, ReadBack, Record};
+use crate::{Batch, Key, ReadBack, Record, Selection};
 
 /// A stored world, in memory. The default is a world that has never run.
 #[derive(Debug, Clone, Default)]
@@ -28,12 +28,15 @@ pub struct SavedStore {
     pub entities: Store,
     /// The players whose departure the store's rules have not yet processed.
     pub present: BTreeSet<WorkspaceId>,
+    /// Whether a node that resumes the store reads its entities in pages, and not from here.
+    #[doc(hidden)]
+    pub is_paged: bool,
 }
 
 impl SavedStore {
     /// An empty store.
     pub fn new(schema: Arc<Schema>) -> Self {
-        Self { entities: Store::new(schema), present: BTreeSet::new() }
+        Self { entities: Store::new(schema), present: BTreeSet::new(), is_paged: false }
     }
 
     fn apply(&mut self, batch: &Batch) {
@@ -65,8 +68,15 @@ impl Saved {
 
     /// Answers a read, as a disk would. `None` if its store has never been written.
     pub fn read_back(&self, read: &ReadBack) -> Option<View> {
-        let mut entities = self.stores.get(&read.store)?.entities.view().clone();
-        entities.retain(|id| !read.except.contains(&id));
+        let stored = &self.stores.get(&read.store)?.entities;
+        let rows = match &read.selection {
+            Selection::AllBut(except) => {
+                Vec::from_iter((0..stored.view().len()).filter(|row| !except.contains(&stored.view().ids()[*row])))
+            }
+            Selection::Page { after, length } => stored.rows_after(*after).take(*length).collect(),
+        };
+        let mut entities = View::new(Arc::clone(stored.view().schema()));
+        rows.into_iter().for_each(|row| entities.append(stored.view().entity(row)));
         Some(entities)
     }
 

@@ -5,7 +5,7 @@ mod timers;
 use std::collections::VecDeque;
 
 use plugsync_cccm::{CallId, VerdictHistory};
-use plugsync_workspace_model::{CallError, Time, View};
+use plugsync_workspace_model::{CallError, Time};
 
 use super::verdict::ReplicaVerdict;
 use crate::Fault;
@@ -30,8 +30,6 @@ pub(super) struct EventQueues {
     verdicts: VecDeque<ReplicaVerdict>,
     /// The copy whose own entities have just come back. One event concerns one copy.
     adoption: Option<usize>,
-    /// A copy, and the entities that it has read back on a node without a disk.
-    read_back: Option<(usize, Box<View>)>,
     /// The first fault since the driver's current call began.
     fault: Option<Fault>,
 }
@@ -40,11 +38,7 @@ impl EventQueues {
     /// Whether nothing but timers is queued.
     #[inline]
     pub(super) fn is_idle(&self) -> bool {
-        self.answers.is_empty()
-            && self.verdicts.is_empty()
-            && self.adoption.is_none()
-            && self.read_back.is_none()
-            && self.fault.is_none()
+        self.answers.is_empty() && self.verdicts.is_empty() && self.adoption.is_none() && self.fault.is_none()
     }
 
     #[inline]
@@ -102,14 +96,6 @@ impl EventQueues {
 
     pub(super) fn take_adoption(&mut self) -> Option<usize> {
         self.adoption.take()
-    }
-
-    pub(super) fn push_read_back(&mut self, copy: usize, entities: View) {
-        self.read_back = Some((copy, Box::new(entities)));
-    }
-
-    pub(super) fn take_read_back(&mut self) -> Option<(usize, Box<View>)> {
-        self.read_back.take()
     }
 
     /// Keeps a fault for the driver, unless an earlier one is already waiting.

@@ -12,9 +12,10 @@ use std::sync::Arc;
 use plugsync_cccm::wire::{Malformed, append};
 use plugsync_cccm::{Delivery, PeerEvent};
 use plugsync_refinery::Plan;
-use plugsync_workspace_model::architecture::ComponentId;
+use plugsync_workspace_model::architecture::{ComponentId, Masters};
 use plugsync_workspace_model::{NodeId, Seed, Time, WorkspaceId};
 
+use super::audit::{AUDIT_PERIOD, BoundsAudit};
 use super::events::{Connection, Ending, Input, Output};
 use super::frame::{Frame, JoinRequest, PROTOCOL, sanitize};
 use super::link_stats::PeerFigures;
@@ -59,6 +60,9 @@ pub(super) struct ClientSession {
     is_listening: bool,
     /// At a server of a cluster, what each player may own.
     ownership_limit: Option<OwnershipLimit>,
+    audit: BoundsAudit,
+    /// `Time::MAX` unless this is a running server of a cluster, whose store has bounds.
+    next_audit: Time,
 }
 
 /// What the host's `Welcome` says.
@@ -118,6 +122,8 @@ impl ClientSession {
             links: DirectLinks::new(pass.secret),
             is_listening: false,
             ownership_limit: None,
+            audit: BoundsAudit::default(),
+            next_audit: Time::MAX,
         }
     }
 
@@ -143,7 +149,7 @@ impl ClientSession {
         let ping = if self.assignment.is_some() { self.clock.next_ping() } else { Time::MAX };
         let waiting = self.server.as_ref().and_then(|server| server.heartbeat).map_or(Time::MAX, |(_, at)| at);
         let checks = self.links.next_check().min(self.gateway.as_ref().map_or(Time::MAX, Gateway::next_check));
-        timer.min(ping).min(waiting).min(checks).min(self.last_received + self.timeout)
+        timer.min(ping).min(waiting).min(checks).min(self.next_audit).min(self.last_received + self.timeout)
     }
 
     pub(super) fn peers(&self, now: Time) -> Vec<PeerFigures> {
@@ -360,6 +366,9 @@ impl ClientSession {
             self.with_links(cx, DirectLinks::check);
             self.deliver_from_links(cx)?;
         }
+        if cx.now >= self.next_audit {
+            self.audit_cluster_stores(cx);
+        }
         let shared_now = self.clock.shared(cx.now);
         for _ in 0..MAX_TIMERS_AT_ONCE {
             if self.local.next_tick().is_none_or(|at| at > shared_now) {
@@ -368,6 +377,23 @@ impl ClientSession {
             self.call_node(cx, Node::tick)?;
         }
         Ok(())
+    }
+
+    /// Sends the host the flags of this server's entities, and schedules the next audit.
+    fn audit_cluster_stores(&mut self, cx: &mut InputContext<'_, '_>) {
+        self.next_audit = Time::MAX;
+        let Some((node, host)) = self.local.node.as_ref().zip(self.server.as_mut()) else { return };
+        let architecture = node.plan().architecture();
+        let is_served_here = |store| {
+            let connector = architecture.sync_of(store).map(|sync| &architecture.syncs[sync]);
+            connector.is_some_and(|it| it.terms.masters == Masters::Servers && it.authority == store)
+        };
+        for flag in self.audit.run(node, is_served_here, self.clock.shared(cx.now)) {
+            cx.out.send(host, &Frame::Flagged(Box::new(flag)));
+        }
+        if self.audit.has_bounds() {
+            self.next_audit = cx.now + AUDIT_PERIOD;
+        }
     }
 
     /// Applies the time-outs, and sends a ping if one is due.

@@ -5,6 +5,7 @@
 
 use plugsync_cccm::Delivery;
 use plugsync_cccm::wire::{Decoder, Malformed, append};
+use plugsync_persistence::Flag;
 use plugsync_workspace_model::{NodeId, Problem, Seed, Time, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
@@ -107,6 +108,8 @@ pub(super) enum Frame<'a> {
     Logged,
     /// Follows a server's `Welcome`, if players may own only so much.
     OwnershipLimit(OwnershipLimit),
+    /// A server of a cluster reports that one of its entities has left its bounds.
+    Flagged(Box<Flag>),
 }
 
 /// On a player's connection, the tunnel that ends at the gateway itself. The servers' ids are higher.

@@ -11,7 +11,6 @@
 //! | [`LocalNode`] | The host's own node |
 
 mod admission;
-mod audit;
 mod clients;
 mod former_servers;
 mod heartbeat;
@@ -32,6 +31,7 @@ use plugsync_refinery::Plan;
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{NodeId, Problem, Seed, Time, WorkspaceId};
 
+use super::audit::{BoundsAudit, FlagReporter};
 use super::events::{Ending, Input, Notice};
 use super::frame::{Frame, sanitize};
 use super::link_stats::PeerFigures;
@@ -42,9 +42,9 @@ use super::output_queue::InputContext;
 use super::peer_connection::PeerConnection;
 use super::stalls::{StallDetector, stall_reason};
 use crate::link_budget::LinkBudgets;
+use crate::placement::is_store_divided;
 use crate::{Fault, Node, Standing};
 use admission::Admission;
-use audit::BoundsAudit;
 use clients::ClientTable;
 use former_servers::FormerServers;
 pub(super) use heartbeat::max_ping_pause;
@@ -71,6 +71,7 @@ pub(super) struct HostSession {
     /// The players whom the clients were last told that the game waits for.
     pub(super) awaited: Vec<WorkspaceId>,
     audit: BoundsAudit,
+    flags: FlagReporter,
     slot: Slot,
     seed: Seed,
     /// The game starts once this many players are ready.
@@ -93,6 +94,10 @@ impl HostSession {
             }
             origin = now - hosting.saved.as_ref().map_or(Time::ZERO, Saved::resumes_at);
         }
+        // The registry too decides by the first plan which worlds are divided.
+        for (store, stored) in hosting.saved.iter_mut().flat_map(|saved| &mut saved.stores) {
+            stored.is_paged = is_store_divided(&plan, *store);
+        }
         Ok(Self {
             former_servers: FormerServers::new(std::mem::take(&mut hosting.former_cluster), now),
             local: LocalNode::new(LinkBudgets::of_host()),
@@ -103,7 +108,8 @@ impl HostSession {
             plan: CurrentPlan::new(plan),
             stalls: StallDetector::default(),
             awaited: Vec::new(),
-            audit: BoundsAudit::new(hosting.audit),
+            audit: BoundsAudit::default(),
+            flags: FlagReporter::new(hosting.audit),
             slot,
             seed: hosting.seed,
             min_players: hosting.least_players,
@@ -277,8 +283,13 @@ impl HostSession {
             self.disconnect(connection, why.into(), cx);
         }
         let Some(node) = &mut self.local.node else { return self.start_if_ready(self.slot.node.workspace(), cx) };
-        self.audit.run(node, now, cx.out);
-        node.watch_whole_world(now, |store| self.membership.is_logged || self.audit.has_bounds(store));
+        self.flags.expire(now);
+        for flag in self.audit.run(node, |_| true, now) {
+            self.flags.report(&flag, self.slot.node, self.plan.get(), now, cx.out);
+        }
+        if self.membership.is_logged {
+            node.watch_whole_world(now);
+        }
         let node = &*node;
         let mut awaited = Vec::new();
         node.awaited_peers(now, |peer, since| {

@@ -7,8 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use plugsync_live::{HostOptions, Identity, Invite, JoinOptions, LiveNode, public_address, random_bytes};
-use plugsync_persistence::Outline;
-use plugsync_runtime::{FormerCluster, FormerServer, Hosting, Secret};
+use plugsync_runtime::{FormerCluster, FormerServer, Hosting, Secret, outline_of};
 use plugsync_storage::{Database, DatabaseWorld, GameKeys, GameRegistry, Lease, LeaseState, StoredServer};
 use plugsync_workspace_model::document::Diagnostic;
 use plugsync_workspace_model::{Problem, WorkspaceId};
@@ -158,7 +157,7 @@ impl<'a> Election<'a> {
         let mut options = self.host_options();
         let mut saving = None;
         if !plan.architecture().persistent.is_empty() {
-            let outline = Outline::of(plan.architecture()).map_err(Diagnostic::from)?;
+            let outline = outline_of(plan).map_err(Diagnostic::from)?;
             let world = match process.until_stopped(DatabaseWorld::read(lease, outline, Arc::clone(&is_stopping))).await
             {
                 None => return Ok(Stop::Requested { was_admitted: true }),

@@ -77,6 +77,9 @@ impl ProcessRole for HostRole<'_> {
 
     fn expired_servers(&self, session: &Session) -> Vec<NodeId> {
         let expired = self.lease.as_ref().map(|held| held.lease.take_expired_servers()).unwrap_or_default();
+        if expired.is_empty() {
+            return Vec::new();
+        }
         let servers = session.standings().into_iter().map(|(_, standing)| standing.node);
         servers.filter(|node| address_of(*node, session).is_some_and(|address| expired.contains(&address))).collect()
     }

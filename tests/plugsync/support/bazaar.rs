@@ -187,8 +187,8 @@ pub fn open_operations(players: &[WorkspaceId]) -> usize {
     TICKETS.with_borrow(|tickets| tickets.iter().filter(is_open).count())
 }
 
-fn is_of_any(mark: i64, players: &[WorkspaceId]) -> bool {
-    players.iter().any(|player| entry_of(*player, 0) / 1_000_000 == mark / 1_000_000)
+fn is_of_any<'a>(mark: i64, players: impl IntoIterator<Item = &'a WorkspaceId>) -> bool {
+    players.into_iter().any(|player| entry_of(*player, 0) / 1_000_000 == mark / 1_000_000)
 }
 
 /// How many of this thread's operations were done, and how many interrupted.
@@ -222,9 +222,8 @@ pub fn audit(world: &View, departed: &BTreeSet<WorkspaceId>) -> OperationCounts 
     }
     let mut counts = OperationCounts::default();
     for (mark, ticket) in TICKETS.take() {
-        let has_left = departed.iter().any(|player| entry_of(*player, 0) / 1_000_000 == mark / 1_000_000);
         match ticket.outcome() {
-            _ if has_left => {}
+            _ if is_of_any(mark, departed) => {}
             Some(Ok(_)) => {
                 assert!(marks.contains(&mark), "{mark} was acknowledged, and is lost");
                 counts.done += 1;

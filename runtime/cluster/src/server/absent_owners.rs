@@ -29,12 +29,7 @@ impl ServerState {
 
     /// Makes output wait for a change that a client has made to its own entity, as it would for a server's own commit.
     pub(super) fn commit_clients_change(&mut self, change: ChangeUrgency, cx: &mut Context<'_>) {
-        let is_required = match self.saving {
-            Saving::Never => false,
-            Saving::InBackground => change == ChangeUrgency::Altered,
-            Saving::Awaited => true,
-        };
-        if is_required {
+        if self.saving != Saving::Never && self.needs_backup(change != ChangeUrgency::Altered) {
             self.require_backup(cx);
         }
     }

@@ -145,7 +145,9 @@ impl ServerState {
     fn decide_step(&mut self, turn: &Turn, store: &Store, now: Time, reporter: &mut dyn ProbeReporter) -> TurnDecision {
         let server = self.seat.node;
         // A drained host would commit nothing of a step.
-        if !self.locator.shard_map.serving.contains(&server) && store.masters().iter().all(|it| it.node != server) {
+        let is_drained =
+            !self.locator.shard_map.serving.contains(&server) && store.masters().iter().all(|it| it.node != server);
+        if is_drained || self.awaits_stored_world() {
             self.transactions.want_for_step(BTreeSet::new(), Vec::new(), server, now);
             return TurnDecision::Adopt(Effect { verdict: Ok(Outcome::Done), writes: Vec::new() });
         }

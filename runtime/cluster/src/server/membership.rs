@@ -51,7 +51,7 @@ impl ZoneServer {
                 self.assign_first_home(player, cx);
             }
         }
-        if has_deaths {
+        if has_deaths && !self.state.awaits_stored_world() {
             self.start_failover(cx);
         }
         if self.state.locator.is_divided() {
@@ -67,6 +67,12 @@ impl ZoneServer {
         self.state.subscriptions.restart_rounds();
         if !self.state.locator.is_divided() {
             self.state.send_world(&self.state.dirty.neighbours(), cx);
+        } else if self.state.relies_on_disk() {
+            // The peers may have yet to send what this server needs of the last page.
+            self.state.start_barrier(Vec::new(), cx.now());
+            if self.state.is_failover_pending() {
+                self.start_failover(cx);
+            }
         }
         self.admit_waiting_players(cx);
     }

@@ -5,14 +5,26 @@ use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
 use plugsync_cccm::{Context, Delivery, DiskRequest, Incoming, last_written};
-use plugsync_workspace_model::{EntityId, Master, News, NodeId, States, Time, View, limits};
+use plugsync_workspace_model::{EntityId, Master, News, NodeId, States, Store, Time, View, limits};
 
 use super::backups::Journal;
 use super::batch::{BatchScope, DividedPart, EntityStatus, ReplicationBatch};
 use super::dirty_sets::ChangeUrgency;
+use super::state::ServerState;
 use super::{MasteredItem, SCAN_LOCK, ZoneServer};
 use crate::Saving;
 use crate::messages::ClusterMessage;
+
+impl ServerState {
+    pub(super) fn check_room_for(&self, new_entities: usize, store: &Store) -> Result<(), Malformed> {
+        // A server of a divided world can come to hold the parts of all others.
+        let max_entities = limits::ENTITIES * if self.locator.is_divided() { limits::MASTERS } else { 1 };
+        if store.view().len() + new_entities > max_entities || self.homes.len() > limits::ENTITIES {
+            return Err(Malformed("more entities than a store may hold"));
+        }
+        Ok(())
+    }
+}
 
 impl ZoneServer {
     pub(super) fn on_movement(&mut self, message: Incoming<'_>, cx: &mut Context<'_>) -> Result<(), Malformed> {
@@ -71,15 +83,12 @@ impl ZoneServer {
         let from = message.from;
         let ids = [&present, &first, &last].into_iter().flat_map(|states| states.view.ids());
         let new_entities = BTreeSet::from_iter(ids.filter(|id| cx.store().row(**id).is_none())).len();
-        // A server of a divided world can come to hold the parts of all others.
-        let max_entities = limits::ENTITIES * if self.state.locator.is_divided() { limits::MASTERS } else { 1 };
         let journal_masters = divided.as_ref().map_or(0, |part| part.journal_masters.len());
         let lengths = [&present, &first, &last, &journal].map(|it| it.view.len());
         if [statuses.len(), first_masters.len(), despawns.len(), journal_masters] != lengths {
             return Err(Malformed("entities without masters"));
-        } else if cx.store().view().len() + new_entities > max_entities || self.state.homes.len() > limits::ENTITIES {
-            return Err(Malformed("more entities than a store may hold"));
         }
+        self.state.check_room_for(new_entities, cx.store())?;
         // News of a hand-over may have come by another route, and the entity may have moved here since.
         let is_ours = |id: &EntityId| self.state.master_of(*id, cx.store()).is_some_and(|it| it.node == self.seat.node);
         saved_hand_overs.retain(|id| !is_ours(id));
@@ -180,9 +189,7 @@ impl ZoneServer {
     /// Loads the entities that each of the first servers starts with.
     pub(super) fn load_first_state(&mut self, states: States, cx: &mut Context<'_>) {
         let master = Master::first(self.state.seat.authority);
-        let last_write = |row| states.written.iter().map(|times| times[row]).max();
-        let rests = Vec::from_iter((0..states.view.len()).map(|row| (master, last_write(row))));
-        self.merge_entities(states, rests, master.node, cx);
+        self.merge_at_rest(states, master, cx);
         self.state.has_world = true;
         // It is as if the first master had sent them to all the others.
         let (peers, is_divided) = (self.state.dirty.neighbours(), self.state.locator.is_divided());
@@ -195,6 +202,13 @@ impl ZoneServer {
                 self.state.shadows.senders.add(id, master.node);
             }
         }
+    }
+
+    /// Applies the states of some entities that `master` has not written since.
+    pub(super) fn merge_at_rest(&mut self, states: States, master: Master, cx: &mut Context<'_>) {
+        let last_write = |row| states.written.iter().map(|times| times[row]).max();
+        let rests = Vec::from_iter((0..states.view.len()).map(|row| (master, last_write(row))));
+        self.merge_entities(states, rests, master.node, cx);
     }
 
     /// Applies some states, each with its master and, if the entity is at rest, the time of its last write.

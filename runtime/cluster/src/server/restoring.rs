@@ -23,7 +23,7 @@ pub(super) struct Restoration {
     /// The highest epoch of any entity that any survivor knows of.
     pub(super) last_epoch: u32,
     /// The lost entities that had shadows here when the disk was asked. If it lacks one, that was despawned.
-    shadowed: Vec<EntityId>,
+    shadowed: BTreeSet<EntityId>,
     /// The reads that the disk has yet to answer, and whether the last of them is of the current failover.
     reads_in_progress: usize,
     is_last_read_current: bool,
@@ -38,9 +38,11 @@ impl Restoration {
 
 impl ServerState {
     pub(super) fn read_back_lost_entities(&mut self, cx: &mut Context<'_>) {
-        let (held, is_lost) = (cx.store().view().ids(), |id: &EntityId| self.is_lost(*id, cx.store()));
-        let except = self.failover.masters.keys().chain(held).copied().filter(|id| !is_lost(id)).collect();
-        self.failover.restoration.shadowed = held.iter().copied().filter(is_lost).collect();
+        let (store, reported) = (cx.store(), self.failover.masters.keys().copied());
+        let (shadowed, mut except): (BTreeSet<_>, _) =
+            store.view().ids().iter().partition(|id| self.is_lost(**id, store));
+        except.extend(reported.filter(|id| store.row(*id).is_none() && !self.is_lost(*id, store)));
+        self.failover.restoration.shadowed = shadowed;
         self.failover.restoration.reads_in_progress += 1;
         self.failover.restoration.is_last_read_current = true;
         cx.host().ask_disk(DiskRequest::ReadBack(except));

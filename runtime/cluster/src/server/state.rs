@@ -17,6 +17,7 @@ use super::barrier::Barrier;
 use super::clients::{ClientHandOver, ServedClient};
 use super::dirty_sets::{ChangeUrgency, DirtySets};
 use super::failover::Failover;
+use super::loading::Loading;
 use super::recent::RecentFacts;
 use super::shadows::{OVERLAP, ShadowTable};
 use super::step_split::is_movement;
@@ -46,6 +47,7 @@ pub(super) struct ServerState {
     pub(super) gathering: Option<BTreeSet<NodeId>>,
     /// Whether this server has received the world or, if that is divided, one peer's part. Until then, it writes nothing.
     pub(super) has_world: bool,
+    pub(super) loading: Loading,
     /// How often the module has been swapped.
     pub(super) module_epoch: u32,
     pub(super) barrier: Barrier,
@@ -110,6 +112,7 @@ impl ServerState {
             last_saving_batch: CommitIndex::default(),
             gathering: None,
             has_world: false,
+            loading: Loading::new(strategy.is_some()),
             module_epoch,
             barrier: Barrier::default(),
             visits: BTreeMap::new(),
@@ -150,6 +153,15 @@ impl ServerState {
     /// Whether only the disk holds all of a server's entities besides that server.
     pub(super) fn relies_on_disk(&self) -> bool {
         self.locator.is_divided() && self.saving != Saving::Never
+    }
+
+    /// Whether output must wait until the backup has a change.
+    pub(super) fn needs_backup(&self, is_only_movement: bool) -> bool {
+        match self.saving {
+            Saving::Never => !is_only_movement && self.locator.confirms,
+            Saving::InBackground => !is_only_movement,
+            Saving::Awaited => true,
+        }
     }
 
     pub(super) fn visit_of(&self, player: NodeId) -> u64 {
@@ -267,12 +279,7 @@ impl ModuleLayer for ServerState {
             }
             is_only_movement &= is_move;
         }
-        let needs_backup = match self.saving {
-            Saving::Never => !is_only_movement && self.locator.confirms,
-            Saving::InBackground => !is_only_movement,
-            Saving::Awaited => !writes.is_empty(),
-        };
-        needs_backup && self.dirty.backup().is_some()
+        !writes.is_empty() && self.needs_backup(is_only_movement) && self.dirty.backup().is_some()
     }
 
     fn on_turn(&mut self, turn: &Turn, writes: &[Write], now: Time) {
@@ -280,6 +287,7 @@ impl ModuleLayer for ServerState {
             unsaved.keep_together(writes);
         }
         if let Turn::Leave(player) | Turn::Pause(player) = turn {
+            self.loading.departures.remove(player);
             self.forget_player(*player, now);
         } else if let Some(client) = turn.decides().and_then(|id| self.clients.get_mut(&id.player)) {
             client.written.extend(writes.iter().map(|write| (write.entity(), now)));

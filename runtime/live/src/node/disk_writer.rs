@@ -3,7 +3,7 @@
 use std::sync::mpsc::{Sender, channel};
 use std::thread::{self, JoinHandle};
 
-use plugsync_persistence::{Disk, ReadBack, Record};
+use plugsync_persistence::{Disk, DiskJob, Selection};
 use plugsync_runtime::Input;
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{Problem, View};
@@ -12,11 +12,6 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use crate::SetupError;
 
 type WriterThread = JoinHandle<Result<(), Problem>>;
-
-pub(super) enum DiskJob {
-    Write(Vec<Record>),
-    ReadBack(ReadBack),
-}
 
 pub(super) enum DiskOutcome {
     Written,
@@ -50,7 +45,7 @@ impl DiskWriter {
                 let outcome = match job {
                     DiskJob::Write(records) => disk.write(&records).map(|()| DiskOutcome::Written),
                     DiskJob::ReadBack(read) => disk.read_back(&read).map(|entities| {
-                        if !entities.is_empty() {
+                        if matches!(read.selection, Selection::AllBut(_)) && !entities.is_empty() {
                             tracing::info!("restoring {} entities from the stored world", entities.len());
                         }
                         DiskOutcome::ReadBack(read.store, entities)

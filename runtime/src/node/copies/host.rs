@@ -5,7 +5,7 @@ use plugsync_cccm::{
     Breakdown, CallId, CommitLog, CommitReader, Committer, Delivery, DiskRequest, EventScheduler, Host, Messenger,
     OperationTable, ProbeReporter, ReplicaEvent, Timer,
 };
-use plugsync_persistence::SaveBatcher;
+use plugsync_persistence::{SaveBatcher, Selection};
 use plugsync_workspace_model::{CallError, Effect, NodeId, Store, Tick, Time, Turn, Verdict, WorkspaceId, Write};
 
 use super::deduplication::DeduplicationTable;
@@ -31,8 +31,6 @@ pub(super) struct ReplicaIoState {
     pub(super) commit_log: CommitLog,
     /// The disk's reader of the commit log, which tracks the unsaved changes. `None` if the copy is not saved.
     pub(super) batcher: Option<Box<SaveBatcher>>,
-    /// What the disk would hold, if this node should save a cluster's store and has been given no disk. A failover needs it.
-    pub(super) in_place_of_disk: Option<Box<Store>>,
     /// The node that is told of the turns that run here: this one if it is the host, and otherwise the registry.
     pub(super) reports_operations_to: Option<NodeId>,
 }
@@ -109,25 +107,19 @@ impl Committer for ReplicaHost<'_, '_, '_> {
     }
 
     fn ask_disk(&mut self, request: DiskRequest<'_>) {
-        let ReplicaIoState { copy, batcher, in_place_of_disk, .. } = self.state;
-        match (request, batcher, in_place_of_disk) {
-            (DiskRequest::Save { entities, gone, skips_pause }, Some(_), _) => {
+        match (request, &mut self.state.batcher) {
+            (DiskRequest::Save { entities, gone, skips_pause }, Some(_)) => {
                 self.state.append_commit(|batcher| batcher.add(entities, gone, skips_pause));
             }
-            (DiskRequest::SaveDeparture(player), Some(_), _) => {
+            (DiskRequest::SaveDeparture(player), Some(_)) => {
                 self.state.append_commit(|batcher| batcher.note_presence(player, false));
             }
-            (DiskRequest::ReadBack(except), Some(batcher), _) => batcher.read_back(except),
-            (DiskRequest::Save { entities, gone, .. }, None, Some(stored)) => {
-                gone.iter().for_each(|id| _ = stored.remove(*id));
-                stored.overwrite(entities, self.io.now);
+            (DiskRequest::ReadBack(except), Some(batcher)) => batcher.read_back(Selection::AllBut(except)),
+            (DiskRequest::ReadPage { after, length }, Some(batcher)) => {
+                batcher.read_back(Selection::Page { after, length });
             }
-            (DiskRequest::ReadBack(except), None, Some(stored)) => {
-                let mut entities = stored.view().clone();
-                entities.retain(|id| !except.contains(&id));
-                self.events.push_read_back(*copy, entities);
-            }
-            _ => {}
+            (DiskRequest::Save { .. } | DiskRequest::SaveDeparture(_), None) => {}
+            (DiskRequest::ReadBack(_) | DiskRequest::ReadPage { .. }, None) => self.break_down(Breakdown::WorldLost),
         }
     }
 

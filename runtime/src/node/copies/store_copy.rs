@@ -1,13 +1,13 @@
 //! One copy of a store with the replica in front of it, and what a probe sees of the two.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::slice;
 use std::sync::Arc;
 
 use plugsync_cccm::wire::Malformed;
 use plugsync_cccm::{CommitLog, Context, Event, Incoming, PeerEvent, Replica, Seat, SoleCopy, Timer};
 use plugsync_cluster::Saving;
-use plugsync_persistence::{SaveBatcher, Saved};
+use plugsync_persistence::{SaveBatcher, Saved, SavedStore};
 use plugsync_refinery::{PartId, PartKind, Plan, RoleId};
 use plugsync_workspace_model::architecture::{ComponentId, Masters, Ownership};
 use plugsync_workspace_model::{NodeId, Operation, Schema, Seed, Store, Time, Turn, View, WorkspaceId};
@@ -91,22 +91,26 @@ impl StoreCopy {
             self.seat.is_authority() && self.sync().is_none_or(|sync| !has_several_masters(plan, sync));
         self.receives_from_masters = is_only_master && self.seat.ownership == Ownership::Spawner;
         let is_saved_here = self.seat.is_authority() && self.saving != Saving::Never;
+        if let Some((saved, stored)) = saved.zip(self.stored_in(saved)).filter(|(_, stored)| stored.is_paged) {
+            return self.start_paged(plan, saved, stored, events, io);
+        }
         let is_filled = (is_only_master || is_saved_here) && self.fill(plan, saved, events, io);
-        match &mut self.host.batcher {
-            Some(batcher) if is_saved_here => batcher.start_buffering(&self.store),
-            None if is_saved_here => self.host.in_place_of_disk = Some(Box::new(self.store.clone())),
-            _ => {}
+        if let Some(batcher) = self.host.batcher.as_mut().filter(|_| is_saved_here) {
+            batcher.start_buffering(&self.store);
         }
         // The other servers get a saved world from here, even an empty one.
         self.start_module(plan, is_filled || is_saved_here, events, io);
     }
 
+    fn stored_in<'a>(&self, saved: Option<&'a Saved>) -> Option<&'a SavedStore> {
+        saved?.stores.get(&self.component)
+    }
+
     /// Fills the copy from a stored world, or else by its rules. Returns whether it did either.
     fn fill(&mut self, plan: &Plan, saved: Option<&Saved>, events: &mut EventQueues, io: &mut NodeIo<'_, '_>) -> bool {
-        let stored = saved.and_then(|saved| saved.stores.get(&self.component));
+        let stored = self.stored_in(saved);
         if let Some(stored) = stored {
-            self.store.overwrite(stored.entities.view(), io.now);
-            self.store.set_tick(self.store.view().schema().rules().map_or(0, |rules| rules.tick_at(io.now)));
+            copy_stored(stored, &mut self.store, io.now);
         }
         let is_filled = stored.is_some() || (self.has_rules && self.store.found(io.now).is_ok());
         let is_resumed = saved.is_some_and(|saved| saved.time > Time::ZERO);
@@ -115,23 +119,50 @@ impl StoreCopy {
         let Some((saved, strategy)) = saved.zip(plan.architecture().persistent.get(&self.component)) else {
             return is_filled;
         };
-        let batcher = SaveBatcher::new(self.component, strategy.clone(), &self.store, stored.cloned());
+        let departures =
+            self.start_saving(SaveBatcher::new(self.component, strategy.clone(), &self.store, stored), saved);
+        if self.seat.ownership == Ownership::Spawner {
+            self.inherit_from_absent(&BTreeSet::from([io.node.workspace()]), events, io);
+        }
+        for turn in departures.values() {
+            self.with_replica(events, io, |_, cx| cx.play(turn));
+        }
+        is_filled
+    }
+
+    /// Starts the module on an empty copy, and has it read a divided world from the disk.
+    fn start_paged(
+        &mut self,
+        plan: &Plan,
+        saved: &Saved,
+        stored: &SavedStore,
+        events: &mut EventQueues,
+        io: &mut NodeIo<'_, '_>,
+    ) {
+        // The testbed's disk gives the entities too, and its probe measures what the crash has lost from those.
+        let mut shown = self.store.clone();
+        copy_stored(stored, &mut shown, io.now);
+        io.observe(self.sync(), Observation::Began { store: &shown, is_resumed: saved.time > Time::ZERO });
+
+        let Some(strategy) = plan.architecture().persistent.get(&self.component) else { return };
+        let batcher = SaveBatcher::buffered(self.component, strategy.clone(), self.store.view().schema(), stored);
+        let departures = self.start_saving(batcher, saved);
+        self.start_module(plan, false, events, io);
+        self.with_replica(events, io, |replica, cx| replica.load_from_disk(departures, cx));
+    }
+
+    /// Returns the departure of each player who was present when the last run ended, which the store has not yet seen.
+    fn start_saving(&mut self, batcher: SaveBatcher, saved: &Saved) -> BTreeMap<WorkspaceId, Turn> {
         self.host.batcher = Some(Box::new(batcher));
         // The first commit is the state that the copy starts from, which a new world has yet to save.
         self.host.append_commit(|_| {});
-        // The store has not yet seen the departure of the players who were present when the last run ended.
-        let can_return = BTreeSet::from_iter(saved.players.values().copied().chain([io.node.workspace()]));
-        if self.seat.ownership == Ownership::Spawner {
-            for player in saved.players.values() {
-                self.host.deduplication.allow_return(*player);
-            }
-            self.inherit_from_absent(&BTreeSet::from([io.node.workspace()]), events, io);
+        for player in saved.players.values().filter(|_| self.seat.ownership == Ownership::Spawner) {
+            self.host.deduplication.allow_return(*player);
         }
-        for &player in stored.iter().flat_map(|stored| &stored.present) {
-            let turn = if can_return.contains(&player) { Turn::Pause(player) } else { Turn::Leave(player) };
-            self.with_replica(events, io, |_, cx| cx.play(&turn));
-        }
-        is_filled
+        let can_return = BTreeSet::from_iter(saved.players.values().copied().chain([self.seat.node.workspace()]));
+        let departure = |player| if can_return.contains(&player) { Turn::Pause(player) } else { Turn::Leave(player) };
+        let present = self.stored_in(Some(saved)).into_iter().flat_map(|stored| &stored.present);
+        present.map(|player| (*player, departure(*player))).collect()
     }
 
     /// Between two modules: despawns the entities of the workspaces that are not `present`, or stops those entities if
@@ -142,14 +173,7 @@ impl StoreCopy {
         events: &mut EventQueues,
         io: &mut NodeIo<'_, '_>,
     ) {
-        let owners = BTreeSet::from_iter(self.store.view().ids().iter().map(|id| id.owner()));
-        self.with_replica(events, io, |_, cx| {
-            for absent in owners.difference(present) {
-                let writes = cx.inherit_from(*absent);
-                let committed = cx.commit(*absent, &writes);
-                debug_assert!(committed.is_ok());
-            }
-        });
+        self.with_replica(events, io, |_, cx| cx.inherit_from_absent(present));
     }
 
     /// The copy's index on its node.
@@ -193,7 +217,7 @@ impl StoreCopy {
 
     /// Whether the rules have yet to handle the departure of a player, here or at another server of a cluster.
     pub(crate) fn is_departure_pending(&self, player: WorkspaceId) -> bool {
-        self.host.deduplication.contains(player) || self.replica.has_home_for(player)
+        self.host.deduplication.contains(player) || self.replica.is_departure_pending(player)
     }
 
     pub(crate) fn cluster_saving(&self) -> Saving {
@@ -235,6 +259,10 @@ impl StoreCopy {
 
     pub(crate) fn watch_whole_world(&mut self, now: Time) {
         self.replica.watch_whole_world(now);
+    }
+
+    pub(crate) fn is_audited_here(&self, row: usize) -> bool {
+        self.replica.is_audited_here(row, &self.store)
     }
 
     pub(crate) fn add_caller(&mut self, caller: Caller) {
@@ -495,6 +523,11 @@ impl StoreCopy {
         io.outbox.shift_views.put_back(sync, views);
         result
     }
+}
+
+fn copy_stored(stored: &SavedStore, store: &mut Store, now: Time) {
+    store.overwrite(stored.entities.view(), now);
+    store.set_tick(store.view().schema().rules().map_or(0, |rules| rules.tick_at(now)));
 }
 
 /// The roles whose nodes are the peers of a copy's replica.

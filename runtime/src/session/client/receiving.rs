@@ -20,7 +20,7 @@ use crate::session::output_queue::InputContext;
 use crate::session::peer_connection::{Pings, Tunnel};
 use crate::session::plan_transfer::EncodedPlan;
 use crate::session::player_key::{KeyProof, ProofContext};
-use crate::{Fault, Node, Visit};
+use crate::{Fault, Visit};
 
 impl ClientSession {
     pub(super) fn receive(&mut self, bytes: &[u8], cx: &mut InputContext<'_, '_>) -> Result<(), ClientError> {
@@ -171,22 +171,17 @@ impl ClientSession {
                 let Assignment { node: id, seed, plan, plays, .. } = assignment;
                 let saved = self.joining.is_in_testbed.then(Saved::default);
                 let now = self.clock.shared(cx.now);
-                let mut node = Node::start(Arc::clone(plan), *id, *seed, now, saved.as_ref(), cx.probe.as_deref_mut())?;
-                // The played actor's declared behaviour must not run before the game's own loop replaces it.
-                if let Some(actor) = plays {
-                    node.take_over(now, *actor, |_| async { Ok(()) })?;
-                }
+                let node = self.local.start((plan, *id, *seed), *plays, saved.as_ref(), now, cx)?;
                 for visit in visits.into_iter().chain([Visit { workspace: id.workspace(), key: None, first }]) {
                     node.receive_visit(visit);
                 }
-                self.local.node = Some(node);
-                cx.out.notify(Notice::Started(*id));
                 for first_node in players {
                     self.update_player(first_node, true, cx)?;
                 }
                 for peer in peers {
                     self.update_peer(peer, true, cx)?;
                 }
+                self.audit_cluster_stores(cx);
             }
             (Frame::Logged, ..) if let Some(node) = &mut self.local.node => node.report_operations(NodeId::REGISTRY),
             (Frame::Evolve(plan), Some(_), _) => self.evolve(plan, cx)?,

@@ -8,7 +8,7 @@ use plugsync_workspace_model::{NodeId, WorkspaceId};
 use super::HostSession;
 use super::clients::{ClientState, Disconnect};
 use super::membership::Membership;
-use crate::session::events::{Connection, Ending, Notice};
+use crate::session::events::{Connection, Ending};
 use crate::session::frame::Frame;
 use crate::session::output_queue::InputContext;
 use crate::{Fault, Node, Outbox};
@@ -41,27 +41,22 @@ impl HostSession {
         }
         let players = Vec::from_iter(slots.players().filter(is_ready));
         if players.len() >= self.min_players {
-            let instances = Vec::from_iter(slots.servers().chain(players));
+            let mut instances = Vec::from_iter(slots.servers());
             match self.start_own_node(cx) {
-                Ok(()) => self.start_instances(&instances, cx),
-                Err(fault) => self.end(fault.into(), cx),
+                Ok(node) => instances.extend(players.into_iter().filter(|player| !node.is_departure_pending(*player))),
+                Err(fault) => return self.end(fault.into(), cx),
             }
+            self.start_instances(&instances, cx);
         }
     }
 
-    fn start_own_node(&mut self, cx: &mut InputContext<'_, '_>) -> Result<(), Fault> {
-        let (plan, now, saved) = (Arc::clone(self.plan.get()), self.shared_time(cx.now), self.saved.take());
-        let mut node = Node::start(plan, self.slot.node, self.seed, now, saved.as_ref(), cx.probe.as_deref_mut())?;
-        // The played actor's declared behaviour must not run before the game's own loop replaces it.
-        if let Some(actor) = self.slot.plays {
-            node.take_over(now, actor, |_| async { Ok(()) })?;
-        }
+    fn start_own_node(&mut self, cx: &mut InputContext<'_, '_>) -> Result<&Node, Fault> {
+        let (seat, now) = ((self.plan.get(), self.slot.node, self.seed), self.shared_time(cx.now));
+        let node = self.local.start(seat, self.slot.plays, self.saved.take().as_ref(), now, cx)?;
         if self.membership.is_logged {
             node.report_operations(self.slot.node);
         }
-        self.local.node = Some(node);
-        cx.out.notify(Notice::Started(self.slot.node));
-        Ok(())
+        Ok(node)
     }
 
     fn start_instances(&mut self, instances: &[WorkspaceId], cx: &mut InputContext<'_, '_>) {

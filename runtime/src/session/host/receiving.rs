@@ -186,6 +186,9 @@ impl HostSession {
                     cx.out.send(&mut client.peer, &Frame::Drained);
                 }
             }
+            (Frame::Flagged(flag), ClientState::Started, Some(from)) if client.is_server => {
+                self.flags.report(&flag, from, self.plan.get(), shared_now, cx.out);
+            }
             (Frame::Report { node, why }, ClientState::Started, Some(from)) => {
                 // Only a node that the reported one depends on can have it dropped.
                 if let Some(reported) = self.clients.at_node(node).filter(|it| it.node_peers.get(&from) == Some(&true))

@@ -16,7 +16,7 @@ pub(super) struct WorldHeader {
     pub(super) stores: BTreeMap<String, StoredType>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub(super) struct StoredType {
     pub(super) fields: BTreeMap<String, FieldKind>,
     /// The migrations that the stored entities have been through.

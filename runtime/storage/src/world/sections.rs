@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hex::FromHex;
-use plugsync_persistence::{Batch, Key, Outline, ReadBack, Record, Saved, SavedStore, StoreOutline};
+use plugsync_persistence::{Batch, Key, Outline, ReadBack, Record, Saved, SavedStore, Selection, StoreOutline};
 use plugsync_workspace_model::architecture::ComponentId;
 use plugsync_workspace_model::{EntityId, NodeId, Store, Time, View, WorkspaceId};
 
 use super::error::WorldError;
 use super::header::WorldHeader;
 use super::migration::MigrationPlan;
-use super::records::{Changes, RecordSource, parse};
+use super::records::{Changes, RecordSource, Visitor, parse};
 use crate::json::{self, EntityJson};
 
 const WORLD: &str = "world";
@@ -21,6 +21,11 @@ const TICKS: &str = "ticks";
 
 fn entities_section(store: &str) -> String {
     format!("entities {store}")
+}
+
+/// The key of an entity's record, or for `None` one that comes before all.
+pub(super) fn key_of(id: Option<EntityId>) -> String {
+    id.as_ref().map(ToString::to_string).unwrap_or_default()
 }
 
 fn present_section(store: &str) -> String {
@@ -72,16 +77,21 @@ impl RecordCodec {
         Ok(entities_section(&self.store(read)?.name))
     }
 
-    /// Reads entities of a world whose migrations have been stored.
-    pub(super) fn read_back(&self, database: &impl RecordSource, read: &ReadBack) -> Result<View, WorldError> {
-        let mut entities = Store::new(Arc::clone(&self.store(read)?.schema));
-        database.visit_text(&self.section_of(read)?, &mut |id, text| {
-            if json::parse_id(id).is_some_and(|id| read.except.contains(&id)) {
-                return Ok(());
+    /// Decodes the records that `select` visits, in that order. The world's migrations must have been stored.
+    pub(super) fn read_back(
+        &self,
+        read: &ReadBack,
+        select: impl FnOnce(Visitor<'_>) -> Result<(), WorldError>,
+    ) -> Result<View, WorldError> {
+        let store = self.store(read)?;
+        let mut entities = Store::new(Arc::clone(&store.schema));
+        select(&mut |id, text| match &read.selection {
+            Selection::AllBut(except) if json::parse_id(id).is_some_and(|id| except.contains(&id)) => Ok(()),
+            _ => {
+                json::put(&mut entities, (id, &parse(text)?), NodeId::REGISTRY, Time::ZERO).map_err(WorldError::damaged)
             }
-            json::put(&mut entities, (id, &parse(text)?), NodeId::REGISTRY, Time::ZERO).map_err(WorldError::damaged)
         })?;
-        Ok(entities.view().clone())
+        check_owners(entities.view(), store).map(|()| entities.view().clone())
     }
 }
 
@@ -111,7 +121,22 @@ pub(super) fn game_of(database: &impl RecordSource) -> Result<String, WorldError
     Ok(header.ok_or_else(|| WorldError::new("it has never been saved", "name a world that a server has run"))?.game)
 }
 
-/// Reads the whole world. The changes store its new header and its migrated entities.
+/// The sections that [`read`] does not need, unless [a type has changed](has_changed_type).
+#[cfg(feature = "postgres")]
+pub(super) fn paged_sections(outline: &Outline) -> Vec<String> {
+    outline.stores.iter().filter(|store| store.is_divided).map(|store| entities_section(&store.name)).collect()
+}
+
+/// Whether some divided store has another type than when it was saved. All its entities must then be migrated, or at least
+/// checked, before the world is accepted.
+pub(super) fn has_changed_type(database: &impl RecordSource, outline: &Outline) -> Result<bool, WorldError> {
+    let (stored, header): (Option<WorldHeader>, _) = (database.get(WORLD, "header")?, WorldHeader::of(outline));
+    let has_changed =
+        |name| stored.as_ref().and_then(|it| it.stores.get(name)).is_some_and(|it| *it != header.stores[name]);
+    Ok(outline.stores.iter().any(|store| store.is_divided && has_changed(&store.name)))
+}
+
+/// Reads the world, but for the entities of its divided stores. The changes store its new header and its migrated entities.
 pub(super) fn read(database: &impl RecordSource, outline: &Outline) -> Result<(Saved, Changes), WorldError> {
     let header = WorldHeader::of(outline);
     let stored: Option<WorldHeader> = database.get(WORLD, "header")?;
@@ -131,11 +156,15 @@ pub(super) fn read(database: &impl RecordSource, outline: &Outline) -> Result<(S
         saved.players.insert(key, player);
         Ok(())
     })?;
-    let mut migrated = Vec::new();
+    let (mut migrated, has_changed_type) = (Vec::new(), has_changed_type(database, outline)?);
     for store in &outline.stores {
         let Some(earlier) = stored.as_ref().and_then(|stored| stored.stores.get(&store.name)) else { continue };
         let migration = MigrationPlan::new(earlier, store)?;
-        saved.stores.extend(read_store(database, store, &migration, saved.time)?.map(|it| (store.id, it)));
+        let Some(mut saved_store) = read_store(database, store)? else { continue };
+        if !store.is_divided || has_changed_type {
+            read_entities(database, store, &migration, saved.time, &mut saved_store.entities)?;
+        }
+        saved.stores.insert(store.id, saved_store);
         if !migration.is_empty() {
             migrated.push(store);
         }
@@ -151,34 +180,46 @@ pub(super) fn read(database: &impl RecordSource, outline: &Outline) -> Result<(S
             )?;
         }
     }
+    for store in outline.stores.iter().filter(|store| store.is_divided) {
+        saved.stores.entry(store.id).and_modify(|it| it.entities = it.entities.emptied());
+    }
     changes.put(WORLD, "header", &header).map(|()| (saved, changes))
 }
 
-/// `None` if the store has never been written.
-fn read_store(
-    database: &impl RecordSource,
-    store: &StoreOutline,
-    migration: &MigrationPlan<'_>,
-    time: Time,
-) -> Result<Option<SavedStore>, WorldError> {
+/// Reads all of a store but its entities. `None` if it has never been written.
+fn read_store(database: &impl RecordSource, store: &StoreOutline) -> Result<Option<SavedStore>, WorldError> {
     let Some(tick) = database.get(TICKS, &store.name)? else { return Ok(None) };
     let mut saved = SavedStore::new(Arc::clone(&store.schema));
     saved.entities.set_tick(tick);
-    database.visit(&entities_section(&store.name), |id, mut state: EntityJson| {
-        migration.apply(&mut state);
-        json::put(&mut saved.entities, (id, &state), NodeId::REGISTRY, time).map_err(|why| {
-            let help = "keep each choice of an `Enum` that is stored, or `Remove` the field and `Add` it again";
-            WorldError::new(format!("in {}, {why}", store.name), help)
-        })
-    })?;
-    let is_a_players = |id: &EntityId| usize::from(id.owner().index) != store.id.workspace;
-    if store.is_only_servers && saved.entities.view().ids().iter().any(is_a_players) {
-        let why = format!("{} holds entities of players, and its connector lets players own none", store.name);
-        return Err(WorldError::new(why, "keep `ownership: Spawner`, or name another file for a new world"));
-    }
     database.visit(&present_section(&store.name), |_, player| {
         saved.present.insert(player);
         Ok(())
     })?;
     Ok(Some(saved))
+}
+
+fn read_entities(
+    database: &impl RecordSource,
+    store: &StoreOutline,
+    migration: &MigrationPlan<'_>,
+    time: Time,
+    entities: &mut Store,
+) -> Result<(), WorldError> {
+    database.visit(&entities_section(&store.name), |id, mut state: EntityJson| {
+        migration.apply(&mut state);
+        json::put(entities, (id, &state), NodeId::REGISTRY, time).map_err(|why| {
+            let help = "keep each choice of an `Enum` that is stored, or `Remove` the field and `Add` it again";
+            WorldError::new(format!("in {}, {why}", store.name), help)
+        })
+    })?;
+    check_owners(entities.view(), store)
+}
+
+fn check_owners(entities: &View, store: &StoreOutline) -> Result<(), WorldError> {
+    let is_a_players = |id: &EntityId| usize::from(id.owner().index) != store.id.workspace;
+    if store.is_only_servers && entities.ids().iter().any(is_a_players) {
+        let why = format!("{} holds entities of players, and its connector lets players own none", store.name);
+        return Err(WorldError::new(why, "keep `ownership: Spawner`, or name another file for a new world"));
+    }
+    Ok(())
 }

@@ -7,12 +7,12 @@ mod wal_format;
 
 use std::path::PathBuf;
 
-use plugsync_persistence::{Disk, Outline, ReadBack, Record, Saved};
+use plugsync_persistence::{Disk, Outline, ReadBack, Record, Saved, Selection};
 use plugsync_workspace_model::{Problem, View};
 
 use super::error::WorldError;
 use super::records::{RecordSource, WorldRecords};
-use super::sections::{self, RecordCodec};
+use super::sections::{self, RecordCodec, key_of};
 use database::WorldDatabase;
 
 /// A stored world in one SQLite file. The file is created if it is missing, and is locked from
@@ -81,8 +81,13 @@ impl Disk for WorldFile {
     }
 
     fn read_back(&mut self, read: &ReadBack) -> Result<View, Problem> {
-        let entities =
-            self.open.as_ref().ok_or_else(unopened).and_then(|(database, codec)| codec.read_back(database, read));
+        let entities = self.open.as_ref().ok_or_else(unopened).and_then(|(database, codec)| {
+            let section = codec.section_of(read)?;
+            codec.read_back(read, |visit| match read.selection {
+                Selection::AllBut(_) => database.visit_text(&section, visit),
+                Selection::Page { after, length } => database.visit_page(&section, &key_of(after), length, visit),
+            })
+        });
         entities.map_err(|error| self.problem("read the world", error))
     }
 }

@@ -44,7 +44,10 @@ impl DatabaseWorld {
         outline: Outline,
         is_stopping: Arc<AtomicBool>,
     ) -> Result<Result<Self, Problem>, Problem> {
-        let records = lease.registry.export().await?;
+        let mut records = lease.registry.export_without(&sections::paged_sections(&outline)).await?;
+        if matches!(sections::has_changed_type(&records, &outline), Ok(true)) {
+            records = lease.registry.export().await?;
+        }
         // The lease must be renewed meanwhile, and a large world takes seconds to decode.
         let decoded = tokio::task::spawn_blocking(move || {
             let (saved, first_changes) = sections::read(&records, &outline)?;
@@ -80,14 +83,12 @@ impl DatabaseWorld {
         if !self.first_changes.0.is_empty() {
             self.try_write(&[])?;
         }
-        let (section, except) =
-            (self.codec.section_of(read)?, Vec::from_iter(read.except.iter().map(ToString::to_string)));
-        let mut tries = 0;
+        let (section, mut tries) = (self.codec.section_of(read)?, 0);
         let records = self.client.retry(async |registry| {
             tries += 1;
-            registry.read_section(&section, &except, tries - 1).await
+            registry.read_entities(&section, &read.selection, tries - 1).await
         })?;
-        self.codec.read_back(&records, read)
+        self.codec.read_back(read, |visit| records.iter().try_for_each(|(key, value)| visit(key, value)))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use plugsync_persistence::Selection;
 use plugsync_workspace_model::Problem;
 use tokio_postgres::types::Type;
 
@@ -10,6 +11,7 @@ use super::connection::{Connection, DatabaseError, Parameter, TIMEOUT};
 use super::servers::ServerLease;
 use crate::world::error::WorldError;
 use crate::world::records::{Changes, WorldRecords};
+use crate::world::sections::key_of;
 
 const FORMAT: i32 = 1;
 /// The lock keeps processes that start together from creating the tables twice. Its number is "plgs" in ASCII.
@@ -38,9 +40,11 @@ const WRITE: &str = "WITH fence AS (
         ON CONFLICT (game, section, key) DO UPDATE SET value = excluded.value
     ) SELECT FROM fence";
 /// It has no join, since without statistics the planner picks a nested loop, whose time grows with the square of the world.
-const READ_SECTION: &str = "SELECT key, max(value) FROM (
+const READ_ALL_BUT: &str = "SELECT key, max(value) FROM (
         SELECT key, value FROM plugsync_records WHERE game = $1 AND section = $2 UNION ALL SELECT unnest($3), NULL
     ) AS stored_and_skipped GROUP BY key HAVING count(value) = count(*)";
+const READ_PAGE: &str =
+    "SELECT key, value FROM plugsync_records WHERE game = $1 AND section = $2 AND key > $3 ORDER BY key LIMIT $4";
 /// A write is given a further second for each this many bytes.
 const SLOWEST_BYTES_PER_S: usize = 1 << 20;
 const READ_TIMEOUT: Duration = Duration::from_secs(600);
@@ -124,34 +128,44 @@ impl GameRegistry {
 
     /// Reads the whole world, as of one commit. A host may be running.
     pub async fn export(&mut self) -> Result<WorldRecords, Problem> {
-        self.read().await.map_err(|error| self.problem("read the world in", error.into()))
+        self.export_without(&[]).await
     }
 
-    pub(super) async fn read(&mut self) -> Result<WorldRecords, DatabaseError> {
-        let statement = "SELECT section, key, value FROM plugsync_records WHERE game = $1";
+    pub(super) async fn export_without(&mut self, sections: &[String]) -> Result<WorldRecords, Problem> {
+        self.read(sections).await.map_err(|error| self.problem("read the world in", error.into()))
+    }
+
+    async fn read(&mut self, except: &[String]) -> Result<WorldRecords, DatabaseError> {
+        let statement = "SELECT section, key, value FROM plugsync_records WHERE game = $1 AND section <> ALL($2)";
+        let parameters: [Parameter<'_>; 2] = [(&self.game, Type::TEXT), (&except, Type::TEXT_ARRAY)];
         let mut records = WorldRecords::default();
-        for row in self.connection.query(statement, &[(&self.game, Type::TEXT)], READ_TIMEOUT).await? {
+        for row in self.connection.query(statement, &parameters, READ_TIMEOUT).await? {
             records.0.insert((row.try_get(0)?, row.try_get(1)?), row.try_get(2)?);
         }
         Ok(records)
     }
 
-    /// Reads the records of one section, but for those with some keys. The size is not known, so each try is given
-    /// twice as long as the last.
-    pub(super) async fn read_section(
+    /// Reads the keys and values of some entities. Their size is not known, so each try is given twice as long as the last.
+    pub(super) async fn read_entities(
         &mut self,
         section: &str,
-        except: &[String],
+        selection: &Selection,
         earlier_tries: u32,
-    ) -> Result<WorldRecords, DatabaseError> {
-        let parameters: [Parameter<'_>; 3] =
-            [(&self.game, Type::TEXT), (&section, Type::TEXT), (&except, Type::TEXT_ARRAY)];
+    ) -> Result<Vec<(String, String)>, DatabaseError> {
         let limit = TIMEOUT.saturating_mul(2_u32.saturating_pow(earlier_tries)).min(READ_TIMEOUT);
-        let mut records = WorldRecords::default();
-        for row in self.connection.query(READ_SECTION, &parameters, limit).await? {
-            records.0.insert((section.into(), row.try_get(0)?), row.try_get(1)?);
-        }
-        Ok(records)
+        let [game, section]: [Parameter<'_>; 2] = [(&self.game, Type::TEXT), (&section, Type::TEXT)];
+        let rows = match selection {
+            Selection::AllBut(except) => {
+                let except = Vec::from_iter(except.iter().map(ToString::to_string));
+                self.connection.query(READ_ALL_BUT, &[game, section, (&except, Type::TEXT_ARRAY)], limit).await?
+            }
+            Selection::Page { after, length } => {
+                let (after, length) = (key_of(*after), i64::try_from(*length).unwrap_or(i64::MAX));
+                let parameters = [game, section, (&after, Type::TEXT), (&length, Type::INT8)];
+                self.connection.query(READ_PAGE, &parameters, limit).await?
+            }
+        };
+        rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
     }
 
     /// Stores a whole world. The database must hold none of this game yet.

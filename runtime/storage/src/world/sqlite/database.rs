@@ -234,6 +234,18 @@ impl WorldDatabase {
         Ok(records)
     }
 
+    /// Visits the first records of a section whose keys come `after` one, in the order of their keys.
+    pub(super) fn visit_page(
+        &self,
+        section: &str,
+        after: &str,
+        length: usize,
+        visit: Visitor<'_>,
+    ) -> Result<(), WorldError> {
+        let values = (section, after, i64::try_from(length).unwrap_or(i64::MAX));
+        self.select("WHERE section = ? AND key > ? ORDER BY key LIMIT ?", values, |[_, key, value]| visit(key, value))
+    }
+
     /// Checks every record, even one whose section or key is so damaged that nothing would ask for it.
     pub(super) fn verify(&self) -> Result<(), WorldError> {
         if self.is_new() {
