@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use plugsync_workspace_model::architecture::{ComponentId, Masters};
+use plugsync_workspace_model::architecture::{ComponentId, Masters, ValidKind};
 use plugsync_workspace_model::{NodeId, Problem, WorkspaceId};
 
 use crate::Valid;
@@ -243,6 +243,17 @@ impl Plan {
     /// Whether a workspace's instances are the servers of a cluster, which can be added and drained.
     pub fn is_cluster(&self, workspace: u16) -> bool {
         self.has_authority(workspace) && self.authorities_of(workspace).all(|masters| masters == Masters::Servers)
+    }
+
+    /// Whether each server holds only a part of the store on a sync connector.
+    #[doc(hidden)]
+    pub fn is_divided(&self, sync: usize) -> bool {
+        let connector = &self.architecture.syncs[sync];
+        let store = connector.authority;
+        let calls_store = |kind: &_| matches!(kind, ValidKind::Actor(actor) if actor.calls.contains(&store));
+        let has_server_actors =
+            self.architecture.components().any(|(id, it)| id.workspace == store.workspace && calls_store(&it.kind));
+        connector.placement.divides(connector.routing, &connector.terms, has_server_actors)
     }
 
     /// Whether a workspace holds an authority that no other node can take over.

@@ -60,15 +60,9 @@ pub(crate) fn cluster_saving(plan: &Plan, sync: usize) -> Saving {
     Saving::by(cluster_strategy(plan, sync))
 }
 
-/// Whether each server holds only a part of the store on a sync connector.
-pub(crate) fn is_divided(plan: &Plan, sync: usize) -> bool {
-    let connector = &plan.architecture().syncs[sync];
-    connector.placement.divides(connector.routing, &connector.terms, has_server_actors(plan, sync))
-}
-
-/// Whether a store is on a connector that [is divided](is_divided).
+/// Whether a store is on a connector that [is divided](Plan::is_divided).
 pub(crate) fn is_store_divided(plan: &Plan, store: ComponentId) -> bool {
-    plan.architecture().sync_of(store).is_some_and(|sync| is_divided(plan, sync))
+    plan.architecture().sync_of(store).is_some_and(|sync| plan.is_divided(sync))
 }
 
 /// Whether a node is the one that saves some cluster's store.
@@ -81,13 +75,6 @@ pub(crate) fn saves_cluster(plan: &Plan, node: NodeId) -> bool {
 #[doc(hidden)]
 pub fn outline_of(plan: &Plan) -> Result<Outline, Problem> {
     Outline::of(plan.architecture(), |store| is_store_divided(plan, store))
-}
-
-/// Whether an actor of the authority's workspace calls the store on a sync connector.
-fn has_server_actors(plan: &Plan, sync: usize) -> bool {
-    let store = plan.architecture().syncs[sync].authority;
-    let calls_store = |kind: &_| matches!(kind, ValidKind::Actor(actor) if actor.calls.contains(&store));
-    plan.architecture().components().any(|(id, it)| id.workspace == store.workspace && calls_store(&it.kind))
 }
 
 /// The node that holds the authority's copy on a sync connector.

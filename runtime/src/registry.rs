@@ -10,7 +10,7 @@ use plugsync_refinery::{Plan, RoleId};
 use plugsync_workspace_model::{NodeId, Problem, Time, WorkspaceId};
 
 use crate::envelope::{Envelope, Lane};
-use crate::placement::{authority, cluster_saving, has_several_masters, is_divided, message_epoch};
+use crate::placement::{authority, cluster_saving, has_several_masters, message_epoch};
 use crate::{OperationRun, Outbox, contacts};
 
 /// Decides which servers are alive, for the connectors that have several masters. Nodes address it as [`NodeId::REGISTRY`].
@@ -36,7 +36,7 @@ impl Registry {
         let syncs = plan.architecture().syncs.iter().enumerate().filter(|(sync, _)| has_several_masters(&plan, *sync));
         let connectors = syncs.map(|(sync, it)| SharedConnector {
             sync,
-            allocator: ZoneAllocator::new(&it.placement, is_divided(&plan, sync)),
+            allocator: ZoneAllocator::new(&it.placement, plan.is_divided(sync)),
             clients: BTreeSet::new(),
         });
         Self { connectors: connectors.collect(), plan }

@@ -56,6 +56,17 @@ for (const { name: screen, viewport } of SCREENS) describe(`the monitor's server
     }
   });
 
+  it("shows the host's own entities until it is asked for the whole world", async () => {
+    const noteIs = (/** @type {RegExp} */ pattern) =>
+      eventually(async () => assert.match(await page.locator("#map-note").innerText(), pattern));
+    await noteIs(/ on this server, by /);
+    const asked = page.waitForRequest(/overview\?whole_world=true$/);
+    await page.getByRole("checkbox", { name: "Whole world" }).check();
+    await asked;
+    await noteIs(/^1 entity, by /);
+    await assertFitsWidth(page, "#extent-choice");
+  });
+
   it("drains nothing without a confirmation", async () => {
     await button("Drain server[1]").press("Enter");
     assert.equal(await focused(), "drain-cancel");

@@ -61,12 +61,6 @@ const OF_OTHERS: [Fault; 12] = [
     Fault::ServerAndDatabase,
 ];
 
-fn saved(cluster: Cluster<'_>, strategy: &str, disk_ms: u32) -> String {
-    let ron =
-        cluster.ron().replace("Store(of: \"Thing\"),", &format!("Store(of: \"Thing\", persistence: {strategy}),"));
-    ron.replace("\"server\": Workspace(", &format!("\"server\": Workspace(disk_ms: {disk_ms}, "))
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Scenario {
     /// The world is saved with this strategy, and any process fails.
@@ -88,7 +82,7 @@ fn survive(seed: u64, scenario: Scenario, audit: impl FnOnce(&View, &BTreeSet<Wo
     let cluster = Cluster { workspaces, ..Cluster::of(random.random_range(3..=5), game) };
     let disk_ms = *[1, 5, 80].choose(random).unwrap();
     let ron = match scenario {
-        Scenario::Saved(strategy) | Scenario::SavedByLivingHost(strategy) => saved(cluster, strategy, disk_ms),
+        Scenario::Saved(strategy) | Scenario::SavedByLivingHost(strategy) => cluster.saved_by(strategy, disk_ms),
         Scenario::Unsaved => cluster.ron(),
     };
     println!("schedule {seed}: {cccm}, {placement}, {on}");
@@ -204,7 +198,7 @@ fn a_periodic_save_never_holds_half_a_trade() {
 fn an_experiment_measures_what_a_restart_of_a_cluster_loses() {
     let losses = |strategy| {
         let game = Game { attributes: "placement: Cluster", ..Game::of_trades("NonPredictive") };
-        let architecture = saved(Cluster::of(3, game), strategy, 0);
+        let architecture = Cluster::of(3, game).saved_by(strategy, 0);
         let events = r#"events: [At(s: 7, crash: "server", restart_after_s: 1)], metrics: [RecoveryLosses]"#;
         let start = "duration_s: 12, warmup_s: 2, replications: 3, networks: {\"low\": \"low\"}";
         let measured =

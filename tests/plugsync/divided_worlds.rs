@@ -1,5 +1,6 @@
 //! A server of a divided world holds its zones and their borders, and neither players nor operations can tell.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::sync::mpsc::channel;
 
@@ -446,7 +447,7 @@ fn players_see_as_well_as_with_the_whole_world_on_every_server() {
 }
 
 #[test]
-fn the_host_audits_entities_far_from_its_zones() {
+fn a_server_audits_its_own_entities_and_the_host_reports_that() {
     let speeder = "Waypoints(points: [(900, 0), (100000, 0)], speed: 100)";
     let game = Game { client: speeder, ownership: "Spawner", attributes: STRIP, ..Game::default() };
     let ron = Cluster::of(2, game).ron_without_server_actors();
@@ -458,6 +459,40 @@ fn the_host_audits_entities_far_from_its_zones() {
     lan.join();
     lan.run_until(12.0);
     assert_eq!(flags.try_iter().count(), 1);
+    assert_eq!(lan.machines[0].copy().unwrap().1, 0);
+}
+
+#[test]
+fn a_jump_is_flagged_once_whenever_it_falls_in_a_hand_over() {
+    thread_local! {
+        static JUMP: Cell<(f64, f64)> = const { Cell::new((0.0, 0.0)) };
+    }
+    // The player is handed to the second server at 3 s.
+    let jumper = script(|mut actor, store| async move {
+        let (mut writes, (jump_ms, jump)) = (Writes::new(), JUMP.get());
+        let id = actor.spawn(&mut writes);
+        loop {
+            let now = actor.frame().await;
+            let jumped = if now.ms() >= jump_ms { jump } else { 0.0 };
+            writes.move_to(id, DVec3::X * (460.0 + 50.0 * now.secs() + jumped), DVec3::ZERO);
+            actor.write(store, &mut writes).await?;
+        }
+    });
+    for jump_ms in (2800..3700).step_by(30) {
+        for jump in [300.0, -300.0] {
+            JUMP.set((jump_ms.into(), jump));
+            let game = Game { client: &jumper, ownership: "Spawner", attributes: STRIP, ..Game::default() };
+            let ron = Cluster::of(2, game).ron_without_server_actors();
+            let (mut hosting, (hook, flags)) = (Hosting::default(), channel());
+            hosting.audit = Some(Box::new(move |flag| hook.send(flag.time).unwrap()));
+            let plan = plan_of(&ron.replace("rules: ", r#"bounds: {"position": Bounds(rate: 60)}, rules: "#));
+            let mut lan = Lan::hosting(plan, hosting, "Constant(ms: 10)");
+            lan.add_server("server");
+            lan.join();
+            lan.run_until(6.0);
+            assert_eq!(flags.try_iter().count(), 1, "a jump of {jump} at {jump_ms} ms");
+        }
+    }
 }
 
 #[test]

@@ -95,6 +95,7 @@ mod refusals;
 mod replay;
 mod report;
 mod requirements;
+mod resumed_clusters;
 mod resuming;
 mod returning_players;
 mod routing;

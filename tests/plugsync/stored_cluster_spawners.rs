@@ -11,8 +11,8 @@ use plugsync_testbed::Simulation;
 use plugsync_workspace_model::Store;
 
 use crate::support::{
-    Cluster, Game, Lan, SECRETS, assert_same, assert_shadows_match, client, mastered_world, masters, network, plan_of,
-    server,
+    Cluster, Game, Lan, SECRETS, assert_same, assert_shadows_match, client, mastered_world, masters, network, on_disk,
+    plan_of, server, with_persistence,
 };
 
 const PLACEMENTS: [&str; 3] = [
@@ -39,16 +39,8 @@ fn walkers<'a>(cccm: &'a str, attributes: &'a str) -> Game<'a> {
     }
 }
 
-fn saved_by(ron: &str, strategy: &str) -> String {
-    ron.replace("Store(of: \"Thing\"),", &format!("Store(of: \"Thing\", persistence: {strategy}),"))
-}
-
 fn positions(store: &Store) -> BTreeMap<EntityId, DVec3> {
     store.view().entities().map(|it| (it.id(), it.position())).collect()
-}
-
-fn on_disk<'a>(simulation: &'a Simulation<'_>) -> &'a Store {
-    &simulation.saved().stores.values().next().unwrap().entities
 }
 
 #[test]
@@ -59,7 +51,8 @@ fn players_keep_their_entities_through_crashes_of_themselves_their_servers_and_t
         let [cccm, placement, strategy] =
             [&MODULES[..], &PLACEMENTS, &strategies].map(|it| *it.choose(random).unwrap());
         println!("schedule {seed}: {cccm}, {placement}, {strategy}");
-        let plan = plan_of(&saved_by(&Cluster::of(3, walkers(cccm, placement)).ron_without_server_actors(), strategy));
+        let plan =
+            plan_of(&with_persistence(&Cluster::of(3, walkers(cccm, placement)).ron_without_server_actors(), strategy));
         let mut simulation = Simulation::start(plan, network(ON), Seed::new(seed), None).unwrap();
         let (mut now_s, mut servers_started) = (0.0, 3);
         let mut wait = |simulation: &mut Simulation<'_>, seconds: f64| {
@@ -68,7 +61,7 @@ fn players_keep_their_entities_through_crashes_of_themselves_their_servers_and_t
             masters(simulation);
         };
         wait(&mut simulation, 3.0);
-        let ids = BTreeSet::from_iter(positions(on_disk(&simulation)).into_keys());
+        let ids = BTreeSet::from_iter(positions(on_disk(simulation.saved())).into_keys());
         assert_eq!(ids.len(), 2 * PLAYERS as usize);
         // In the testbed, players have keys from the first restart on.
         for fault in [0].into_iter().chain([(); 8].map(|()| random.random_range(0..5))) {
@@ -104,9 +97,9 @@ fn players_keep_their_entities_through_crashes_of_themselves_their_servers_and_t
             wait(&mut simulation, *[0.02, 0.15, 0.4, 1.0].choose(random).unwrap());
         }
         wait(&mut simulation, 6.0);
-        let before = positions(on_disk(&simulation));
+        let before = positions(on_disk(simulation.saved()));
         wait(&mut simulation, 1.5);
-        let after = positions(on_disk(&simulation));
+        let after = positions(on_disk(simulation.saved()));
         assert_eq!(BTreeSet::from_iter(after.keys().copied()), ids);
         assert!(ids.iter().all(|id| before[id] != after[id]), "some entity is no longer written");
 
@@ -116,7 +109,7 @@ fn players_keep_their_entities_through_crashes_of_themselves_their_servers_and_t
         }
         wait(&mut simulation, 6.0);
         let world = mastered_world(&simulation);
-        assert_same(simulation.host(), on_disk(&simulation), &world);
+        assert_same(simulation.host(), on_disk(simulation.saved()), &world);
         assert_shadows_match(&simulation, &world, 0.0);
         assert!(world.view().len() == ids.len() && world.view().entities().all(|it| it.velocity() == DVec3::ZERO));
     }
@@ -124,8 +117,10 @@ fn players_keep_their_entities_through_crashes_of_themselves_their_servers_and_t
 
 #[test]
 fn the_entities_of_a_player_without_a_key_leave_the_disk_with_the_player() {
-    let ron =
-        saved_by(&Cluster::of(2, walkers("NonPredictive", PLACEMENTS[0])).ron_without_server_actors(), "Synchronous");
+    let ron = with_persistence(
+        &Cluster::of(2, walkers("NonPredictive", PLACEMENTS[0])).ron_without_server_actors(),
+        "Synchronous",
+    );
     let mut hosting = Hosting::default();
     hosting.saved = Some(Default::default());
     let mut lan = Lan::hosting(plan_of(&ron), hosting, "Constant(ms: 10)");
@@ -145,7 +140,7 @@ fn the_entities_of_a_player_without_a_key_leave_the_disk_with_the_player() {
 #[test]
 fn a_store_whose_entities_a_cluster_could_not_return_is_refused() {
     let refusal = |ron: String| {
-        Plan::from_ron("test", &saved_by(&ron, "Synchronous"), &mut Assets::none()).unwrap_err().summary()
+        Plan::from_ron("test", &with_persistence(&ron, "Synchronous"), &mut Assets::none()).unwrap_err().summary()
     };
     let game = walkers("NonPredictive", "placement: Cluster");
     assert!(refusal(Cluster::of(2, game).ron()).contains("what their actors write"));

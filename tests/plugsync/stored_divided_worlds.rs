@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use plugsync::model::*;
 use plugsync::runtime::{Hosting, Input};
-use plugsync_testbed::Simulation;
 use plugsync_workspace_model::Store;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -13,19 +12,14 @@ use proptest::sample::select;
 use crate::support::chests::*;
 use crate::support::{
     Cluster, EVERY_KIND, Game, Lan, SECRETS, assert_same, assert_shadows_match, client, mastered_world, masters,
-    plan_of, script, seeded, server,
+    on_disk, plan_of, script, seeded, server, with_persistence,
 };
 
 /// It saves once, at the start of any test here.
 const HARDLY_EVER: &str = "Periodic(every_s: 80000)";
 
 fn saved(servers: u32, game: Game<'_>, strategy: &str) -> String {
-    let ron = Cluster::of(servers, game).ron_without_server_actors();
-    ron.replacen(r#"Store(of: "Thing")"#, &format!(r#"Store(of: "Thing", persistence: {strategy})"#), 1)
-}
-
-fn on_disk<'a>(simulation: &'a Simulation<'_>) -> &'a Store {
-    &simulation.saved().stores.values().next().unwrap().entities
+    with_persistence(&Cluster::of(servers, game).ron_without_server_actors(), strategy)
 }
 
 fn coins_at(world: &Store, x: f64) -> Option<i64> {
@@ -73,7 +67,7 @@ fn every_server_holds_only_its_zone_and_its_border_even_the_one_that_saves() {
         assert_eq!(held_by(&simulation, 0), chests_in(&[(0, 232)]));
         let held = simulation.nodes().filter(|node| node.id().workspace().index == 0);
         assert!(held.filter_map(|node| node.store("things")).all(|store| store.view().len() <= 26));
-        assert_eq!((masters(&simulation).len(), on_disk(&simulation).view().len()), (CHESTS, CHESTS));
+        assert_eq!((masters(&simulation).len(), on_disk(simulation.saved()).view().len()), (CHESTS, CHESTS));
         simulation.crash(server(0));
         simulation.restart().unwrap();
     }
@@ -107,7 +101,7 @@ fn a_shadow_whose_master_died_while_changing_it_becomes_what_the_disk_has() {
         run_until(&mut simulation, f64::from(crash_ms) / 1000.0);
         simulation.crash(server(3));
         run_until(&mut simulation, 4.5);
-        let stored = on_disk(&simulation).clone();
+        let stored = on_disk(simulation.saved()).clone();
         outcomes.insert((coins_at(&stored, 785.0), held_by(&simulation, 4).contains(&785)));
         simulation.leave(server(3)).unwrap();
         run_until(&mut simulation, 8.0);
@@ -124,7 +118,7 @@ fn an_operations_movement_is_saved_with_the_rest_of_it() {
     run_until(&mut simulation, 5.0);
     simulation.leave(server(3)).unwrap();
     run_until(&mut simulation, 6.0);
-    assert_eq!([705.0, 716.0].map(|x| coins_at(on_disk(&simulation), x)), [Some(0), Some(1)]);
+    assert_eq!([705.0, 716.0].map(|x| coins_at(on_disk(simulation.saved()), x)), [Some(0), Some(1)]);
 }
 
 #[test]
@@ -154,7 +148,7 @@ fn no_player_sees_movement_that_a_hand_over_has_kept_from_a_slow_disk() {
             for node in simulation.nodes().filter(|node| node.id().workspace().index == 1) {
                 let seen = node.store("things").unwrap().view().entities();
                 for entity in seen.filter(|it| it.id().owner() != node.id().workspace()) {
-                    let stored = on_disk(&simulation).view().find(entity.id()).unwrap();
+                    let stored = on_disk(simulation.saved()).view().find(entity.id()).unwrap();
                     assert!(entity.position().x <= stored.position().x, "seed {seed} at {ms} ms");
                     sightings += 1;
                 }
@@ -284,7 +278,7 @@ proptest! {
         run_until(&mut simulation, 20.0);
         let world = mastered_world(&simulation);
         prop_assert!(!world.view().is_empty());
-        assert_same(simulation.host(), on_disk(&simulation), &world);
+        assert_same(simulation.host(), on_disk(simulation.saved()), &world);
         assert_shadows_match(&simulation, &world, 0.05);
     }
 }

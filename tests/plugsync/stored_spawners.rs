@@ -8,7 +8,9 @@ use plugsync::runtime::{Hosting, Input};
 use plugsync_testbed::Simulation;
 use plugsync_workspace_model::Store;
 
-use crate::support::{EVERY_KIND, Game, LIBRARY, Lan, MODULES, SECRETS, client, network, plan_of, script, server};
+use crate::support::{
+    EVERY_KIND, Game, LIBRARY, Lan, MODULES, SECRETS, client, network, on_disk, plan_of, script, server,
+};
 
 const STRATEGIES: [&str; 4] =
     ["Synchronous", "Periodic(every_s: 0.3)", "Distance(moved: 5)", "Synchronous(inner: Distance(moved: 5))"];
@@ -39,10 +41,6 @@ fn leave(lan: &mut Lan, place: usize) {
 
 fn world(lan: &Lan) -> &Store {
     lan.machines[0].session.node().unwrap().store("things").unwrap()
-}
-
-fn on_disk(saved: &Saved) -> &Store {
-    &saved.stores.values().next().unwrap().entities
 }
 
 fn ids(store: &Store) -> BTreeSet<EntityId> {

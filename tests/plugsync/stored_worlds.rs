@@ -92,6 +92,38 @@ fn a_running_server_reads_back_the_entities_that_it_asks_for() {
 }
 
 #[test]
+fn a_divided_store_is_migrated_as_it_opens_and_then_read_in_pages() {
+    let sandbox = Sandbox::new();
+    let (_, store) = save(&sandbox.path("w.db"), FIELDS);
+    let open_divided = |ron: &str| {
+        let (mut file, mut outline) = (WorldFile::new(sandbox.path("w.db")), outline_of(&plan_of(ron)).unwrap());
+        outline.stores[0].is_divided = true;
+        file.load(&outline).map(|saved| (file, saved))
+    };
+    let refused = open_divided(&ron(&FIELDS.replace("\"idle\", \"run\"", "\"rest\""), "")).err().unwrap();
+    assert!(refused.to_string().contains("keep each choice"), "{refused}");
+
+    let renamed = ron(&FIELDS.replace("\"hp\"", "\"health\""), r#"Rename(from: "hp", to: "health")"#);
+    let (mut file, saved) = open_divided(&renamed).unwrap();
+    let (mut read, plan) = (store_of(&saved).clone(), plan_of(&renamed));
+    assert!(read.view().is_empty());
+    let (id, strategy) = plan.architecture().persistent.first_key_value().unwrap();
+    let mut batcher = SaveBatcher::buffered(*id, strategy.clone(), read.view().schema(), &saved.stores[id]);
+    let (mut after, mut lengths) = (None, Vec::new());
+    while lengths.last().is_none_or(|length| *length == 2) {
+        batcher.read_back(Selection::Page { after, length: 2 });
+        let page = file.read_back(&batcher.take_read_backs()[0]).unwrap();
+        read.overwrite(&page, Time::ZERO);
+        after = page.ids().last().copied();
+        lengths.push(page.len());
+        // As when the entities of a player without a key are despawned.
+        batcher.add(&View::new(page.schema().clone()), page.ids(), true);
+        file.write(&Vec::from_iter(batcher.cut(Time::ZERO, &read).map(Record::Batch))).unwrap();
+    }
+    assert_eq!((lengths.iter().sum(), column(&read, "health")), (store.view().len(), column(&store, "hp")));
+}
+
+#[test]
 fn every_kind_comes_back_bit_for_bit() {
     let sandbox = Sandbox::new();
     let (_, store) = save(&sandbox.path("w.db"), EVERY_KIND);

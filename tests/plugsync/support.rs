@@ -24,7 +24,7 @@ pub use clocks::{clock_errors, clock_watcher};
 pub use cluster::{Cluster, Decisions, assert_same, assert_shadows_match, client, mastered_world, masters, server};
 pub use excerpt::Excerpt;
 pub use frames::{PlayerHandle, frames_until};
-pub use game::{Game, Measured, Reads, network, plan_of};
+pub use game::{Game, Measured, Reads, network, on_disk, plan_of, with_persistence};
 pub use journal::{STEPLESS, STEPPING, entries, entry_of, is_accepted, journal, take_verdicts};
 pub use lan::{Lan, LanMessage, SECRETS};
 pub use sandbox::{CsvRow, Sandbox, committed, project};

@@ -133,16 +133,18 @@ fn a_server_whose_lease_ends_is_dropped_unless_the_database_was_away_for_all() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_dead_servers_entities_are_read_back_from_the_database() {
+fn a_divided_world_is_read_back_from_the_database_after_a_crash_and_a_restart() {
     let postgres = Postgres::start();
     let folder = Folder::new().with("herds.ron", herds());
     let serve = |flags| {
         let address = free_address();
         folder.start(&format!("serve herds.ron --database {} --timeout-s 2 --listen {address} {flags}", postgres.url()))
     };
-    let host = serve("--monitor");
-    host.invite();
-    assert_herd_outlasts(&folder, &host, serve("--monitor"));
+    assert_herd_outlasts(&folder, || {
+        let host = serve("--monitor");
+        host.invite();
+        [host, serve("--monitor")]
+    });
 }
 
 #[test]

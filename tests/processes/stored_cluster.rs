@@ -40,11 +40,13 @@ fn a_whole_cluster_is_killed_and_resumes_from_a_copy_of_its_file() {
 }
 
 #[test]
-fn a_dead_servers_entities_are_read_back_from_the_file() {
+fn a_divided_world_is_read_back_from_the_file_after_a_crash_and_a_restart() {
     let folder = Folder::new().with("herds.ron", herds());
-    let host = folder.start("serve herds.ron --timeout-s 2 --alone --monitor");
-    let other = folder.start(&format!("{} --monitor", host.arguments_under("Waiting for server[1]")));
-    assert_herd_outlasts(&folder, &host, other);
+    assert_herd_outlasts(&folder, || {
+        let host = folder.start("serve herds.ron --timeout-s 2 --alone --monitor");
+        let other = folder.start(&format!("{} --monitor", host.arguments_under("Waiting for server[1]")));
+        [host, other]
+    });
 }
 
 #[test]

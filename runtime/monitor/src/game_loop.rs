@@ -30,7 +30,7 @@ pub(crate) struct GameLoopHandle {
     latest: Mutex<Option<(Instant, Arc<RenderedSnapshot>)>>,
     /// Locked during a search, so that searches take at most one core from the game.
     searching: Mutex<()>,
-    is_world_viewed: AtomicBool,
+    wants_whole_world: AtomicBool,
 }
 
 /// The body of a request to swap a module.
@@ -73,7 +73,7 @@ impl GameLoopHandle {
                 requests,
                 latest: Mutex::new(None),
                 searching: Mutex::new(()),
-                is_world_viewed: AtomicBool::new(false),
+                wants_whole_world: AtomicBool::new(false),
             },
             queue,
         )
@@ -83,12 +83,11 @@ impl GameLoopHandle {
         timeout(SNAPSHOT_TIMEOUT, self.fresh_snapshot()).await.map_err(|_| HttpError::NoAnswer)?
     }
 
-    pub(crate) fn note_world_viewed(&self) {
-        self.is_world_viewed.store(true, Ordering::Relaxed);
+    pub(crate) fn ask_for_whole_world(&self) {
+        self.wants_whole_world.store(true, Ordering::Relaxed);
     }
 
     pub(crate) async fn search(&self, search: EntitySearch) -> Result<SearchPage, HttpError> {
-        self.note_world_viewed();
         let rendered = self.snapshot().await?;
         let _turn = self.searching.lock().await;
         rendered.search(search).await
@@ -116,8 +115,8 @@ impl GameLoopHandle {
         {
             return Ok(Arc::clone(rendered));
         }
-        let is_world_viewed = self.is_world_viewed.swap(false, Ordering::Relaxed);
-        let snapshot = send_request(&self.requests, |reply| Request::GetSnapshot { is_world_viewed, reply }).await?;
+        let wants_whole_world = self.wants_whole_world.swap(false, Ordering::Relaxed);
+        let snapshot = send_request(&self.requests, |reply| Request::GetSnapshot { wants_whole_world, reply }).await?;
         let rendered = Arc::new(RenderedSnapshot::new(snapshot));
         *latest = Some((Instant::now(), Arc::clone(&rendered)));
         Ok(rendered)

@@ -9,8 +9,8 @@ use crate::NodeSnapshot;
 pub enum Request {
     /// Asks for a snapshot of the node.
     GetSnapshot {
-        /// Whether a viewer has asked for entities since the last snapshot, and not only for figures.
-        is_world_viewed: bool,
+        /// Whether a viewer has asked, since the last snapshot, for the entities of a cluster's other servers too.
+        wants_whole_world: bool,
         /// Receives the snapshot.
         reply: oneshot::Sender<NodeSnapshot>,
     },

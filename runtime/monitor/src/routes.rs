@@ -7,6 +7,7 @@ use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
+use serde::Deserialize;
 
 use crate::Request;
 use crate::game_loop::{AddServer, Drain, GameLoopHandle, SetAttributes, Swap};
@@ -29,10 +30,22 @@ pub(crate) fn router(game: GameLoopHandle) -> Router {
         .with_state(Arc::new(game))
 }
 
+/// The part of a query that the routes for entities share.
+#[derive(Deserialize)]
+struct Extent {
+    /// Whether the host of a divided world is to fetch the other servers' entities.
+    #[serde(default)]
+    whole_world: bool,
+}
+
+fn parsed<T>(query: Result<Query<T>, QueryRejection>) -> Result<T, HttpError> {
+    query.map(|Query(it)| it).map_err(|rejection| HttpError::Unprocessable(rejection.body_text()))
+}
+
 fn snapshot_route(format: SnapshotView) -> MethodRouter<Arc<GameLoopHandle>> {
-    get(move |State(game): State<Arc<GameLoopHandle>>| async move {
-        if matches!(format, SnapshotView::State | SnapshotView::Overview) {
-            game.note_world_viewed();
+    get(move |State(game): State<Arc<GameLoopHandle>>, extent: Result<Query<Extent>, QueryRejection>| async move {
+        if matches!(format, SnapshotView::State | SnapshotView::Overview) && parsed(extent)?.whole_world {
+            game.ask_for_whole_world();
         }
         game.snapshot().await?.response(format).await
     })
@@ -40,9 +53,13 @@ fn snapshot_route(format: SnapshotView) -> MethodRouter<Arc<GameLoopHandle>> {
 
 async fn entities(
     State(game): State<Arc<GameLoopHandle>>,
-    query: Result<Query<EntitySearch>, QueryRejection>,
+    extent: Result<Query<Extent>, QueryRejection>,
+    search: Result<Query<EntitySearch>, QueryRejection>,
 ) -> Result<Json<SearchPage>, HttpError> {
-    let Query(search) = query.map_err(|rejection| HttpError::Unprocessable(rejection.body_text()))?;
+    let search = parsed(search)?;
+    if parsed(extent)?.whole_world {
+        game.ask_for_whole_world();
+    }
     game.search(search).await.map(Json)
 }
 

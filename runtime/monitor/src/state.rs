@@ -17,6 +17,7 @@ pub(crate) struct NodeState<'a> {
     node: &'a str,
     can_swap: bool,
     can_add: Vec<ScalableWorkspace<'a>>,
+    can_fetch_world: bool,
     uptime_s: f64,
     connectors: Vec<ConnectorState<'a>>,
     stores: Vec<StoreState<'a>>,
@@ -79,6 +80,8 @@ impl<'a> NodeState<'a> {
             can_swap: snapshot.can_swap,
             // Only the host can swap, and only the host can add a server.
             can_add: if snapshot.can_swap { ScalableWorkspace::all_of(&snapshot.plan) } else { Vec::new() },
+            can_fetch_world: snapshot.can_swap
+                && (0..architecture.syncs.len()).any(|sync| snapshot.plan.is_divided(sync)),
             uptime_s: snapshot.uptime.as_secs_f64(),
             connectors: connectors.collect(),
             stores: snapshot.stores.iter().map(|store| StoreState::of(store, &snapshot.plan, detail)).collect(),

@@ -58,8 +58,8 @@ pub(super) fn answer(
     add_server: impl FnOnce(&str) -> Result<(), Diagnostic>,
 ) {
     match request {
-        Request::GetSnapshot { is_world_viewed, reply } => {
-            if is_world_viewed && live_node.session().is_host() {
+        Request::GetSnapshot { wants_whole_world, reply } => {
+            if wants_whole_world && live_node.session().is_host() {
                 live_node.watch_whole_world();
             }
             let Some(snapshot) = snapshot(live_node) else { return };

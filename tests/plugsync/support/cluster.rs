@@ -36,6 +36,10 @@ impl<'a> Cluster<'a> {
         ron.replacen(&actor, "", 1).replace(r#"Call(from: "server.game", to: "server.things"),"#, "")
     }
 
+    pub fn saved_by(&self, strategy: &str, disk_ms: u32) -> String {
+        super::game::with_disk(&self.ron(), strategy, disk_ms.into())
+    }
+
     pub fn plan(&self) -> Arc<Plan> {
         plan_of(&self.ron())
     }

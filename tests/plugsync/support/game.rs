@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use plugsync::persistence::Saved;
 use plugsync_links::Network;
 use plugsync_metrics::Stays;
 use plugsync_refinery::Plan;
 use plugsync_runtime::{Observation, Probe};
 use plugsync_study::{Overrides, RunOptions, load, run};
 use plugsync_testbed::{Simulation, SimulationOptions};
+use plugsync_workspace_model::Store;
 use plugsync_workspace_model::document::{Source, Tree};
 use plugsync_workspace_model::files::read_file;
 use plugsync_workspace_model::{Assets, NodeId, Seed, Time, View};
@@ -107,9 +109,7 @@ impl Game<'_> {
 
     /// The game's RON, with a `persistence` on the server's store, and a disk that takes `disk_ms` for a transaction.
     pub fn saved_by(&self, strategy: &str, disk_ms: f64) -> String {
-        let ron =
-            self.ron().replace("Store(of: \"Thing\"),", &format!("Store(of: \"Thing\", persistence: {strategy}),"));
-        ron.replace("\"server\": Workspace(", &format!("\"server\": Workspace(disk_ms: {disk_ms}, "))
+        with_disk(&self.ron(), strategy, disk_ms)
     }
 
     /// Four players of the stock game of trades.
@@ -233,4 +233,19 @@ impl Reads {
         let reads: Vec<_> = self.0.iter().filter(|(_, node, _)| node.workspace().index == 0).collect();
         reads.windows(2).map(|pair| (pair[0].0.secs(), &pair[1].2)).collect()
     }
+}
+
+/// Gives the server's store of a [`Game`]'s RON a `persistence`.
+pub fn with_persistence(ron: &str, strategy: &str) -> String {
+    ron.replacen(r#"Store(of: "Thing")"#, &format!(r#"Store(of: "Thing", persistence: {strategy})"#), 1)
+}
+
+pub(super) fn with_disk(ron: &str, strategy: &str, disk_ms: f64) -> String {
+    let server = r#""server": Workspace("#;
+    with_persistence(ron, strategy).replace(server, &format!("{server}disk_ms: {disk_ms}, "))
+}
+
+/// The one store of a stored world.
+pub fn on_disk(saved: &Saved) -> &Store {
+    &saved.stores.values().next().unwrap().entities
 }

@@ -20,8 +20,13 @@ impl Monitor {
 
     /// Polls until the node answers. It cannot answer before it has joined, or while it is busy.
     #[track_caller]
+    pub fn json(&self, path: &str) -> Value {
+        poll(|| serde_json::from_str(self.get(path).split_once("\r\n\r\n")?.1).ok()).unwrap()
+    }
+
+    #[track_caller]
     pub fn state(&self) -> Value {
-        poll(|| serde_json::from_str(self.get("/api/v1/state").split_once("\r\n\r\n")?.1).ok()).unwrap()
+        self.json("/api/v1/state")
     }
 
     /// The entities that the node's first store shows, in order of id. A store that is locked shows none.
@@ -65,7 +70,8 @@ impl Monitor {
         let mut stream = TcpStream::connect(self.address).unwrap();
         stream.set_read_timeout(Some(DEADLINE)).unwrap();
         let head = format!("Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {}", body.len());
-        let request = format!("{method} {path}?token={} HTTP/1.0\r\n{head}\r\n\r\n{body}", self.token);
+        let request =
+            format!("{method} {path} HTTP/1.0\r\nAuthorization: Bearer {}\r\n{head}\r\n\r\n{body}", self.token);
         stream.write_all(request.as_bytes()).unwrap();
         io::read_to_string(stream).unwrap()
     }

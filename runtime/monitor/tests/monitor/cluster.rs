@@ -1,11 +1,11 @@
 //! The state has what the page needs to show a cluster.
 
-use plugsync_monitor::NodeSnapshot;
+use plugsync_monitor::{NodeSnapshot, Request};
 use plugsync_workspace_model::{DVec3, FieldKind};
 use serde_json::{Value as Json, json};
 
-use crate::support::serve_snapshot;
 use crate::support::world::{cluster, id, store};
+use crate::support::{serve_snapshot, start};
 
 async fn overview(snapshot: NodeSnapshot) -> Json {
     serve_snapshot(snapshot).get("/api/v1/overview").await.json()
@@ -35,6 +35,18 @@ async fn only_the_host_offers_to_add_servers_and_gateways() {
     let offers = json!([{"workspace": "gate", "gateway": true}, {"workspace": "server", "gateway": false}]);
     assert_eq!(overview(cluster("Cluster()")).await["can_add"], offers);
     assert_eq!(overview(NodeSnapshot { can_swap: false, ..cluster("Cluster()") }).await["can_add"], json!([]));
+}
+
+#[tokio::test]
+async fn only_a_viewer_who_asks_for_the_whole_world_has_the_node_fetch_it() {
+    let search = "/api/v1/entities?store=server.things&";
+    for route in ["/api/v1/state?", "/api/v1/overview?", search] {
+        for (query, expected) in [("", false), ("whole_world=false", false), ("whole_world=true", true)] {
+            let ((mut monitor, client), path) = (start(&[]), format!("{route}{query}"));
+            let asked = async { matches!(monitor.next().await, Request::GetSnapshot { wants_whole_world: true, .. }) };
+            assert_eq!(tokio::join!(asked, client.get(&path)).0, expected, "{path}");
+        }
+    }
 }
 
 #[tokio::test]

@@ -66,6 +66,7 @@
  * @property {string} node
  * @property {boolean} can_swap
  * @property {ScalableWorkspace[]} can_add
+ * @property {boolean} can_fetch_world
  * @property {number} uptime_s
  * @property {Connector[]} connectors
  * @property {Store[]} stores
@@ -89,9 +90,12 @@ export class HttpError extends Error {
   }
 }
 
-/** @returns {Promise<State>} */
-export async function fetchState() {
-  return (await request("overview")).json();
+/**
+ * @param {boolean} wholeWorld Whether the host of a divided world is to fetch the other servers' entities.
+ * @returns {Promise<State>}
+ */
+export async function fetchState(wholeWorld) {
+  return (await request(wholeWorld ? "overview?whole_world=true" : "overview")).json();
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { fetchState } from "./api.js";
 import { showDrawing } from "./drawing.js";
-import { showMap } from "./map.js";
+import { showMap, wantsWholeWorld } from "./map.js";
 import { showPeers } from "./peers.js";
 import { showServers } from "./servers.js";
 import { showFailure, showLive } from "./status.js";
@@ -20,7 +20,7 @@ let figuresShownAt = -Infinity;
 
 async function refresh() {
   const askedAt = performance.now();
-  const state = await fetchState();
+  const state = await fetchState(wantsWholeWorld());
   showLive(state);
   assignTints(state.masters);
   showMap(state);

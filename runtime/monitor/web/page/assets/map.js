@@ -33,6 +33,7 @@ const canvas = byId("map", HTMLCanvasElement);
 const note = byId("map-note", HTMLElement);
 const legend = byId("legend", HTMLUListElement);
 const tooltip = byId("map-tooltip", HTMLElement);
+const wholeWorld = byId("whole-world", HTMLInputElement);
 const gridChoice = byId("grid", HTMLSelectElement);
 
 /** @type {Map<string, number[][]>} */
@@ -60,8 +61,13 @@ gridChoice.addEventListener("change", () => {
   trails.clear();
 });
 
+export function wantsWholeWorld() {
+  return wholeWorld.checked;
+}
+
 /** @param {State} state */
 export function showMap(state) {
+  byId("extent-choice", HTMLElement).hidden = !state.can_fetch_world;
   zones = chosenZones(state);
   const axes = AXES[zones?.grid.plane ?? "XY"];
   const placed = state.stores.filter((store) => store.fields.some((field) => field.kind === "Position"));
@@ -72,7 +78,8 @@ export function showMap(state) {
   showTooltip();
   const entities = placed.reduce((sum, store) => sum + store.entities, 0);
   const part = dots.length < entities ? `${whole(dots.length)} of ` : "";
-  const summary = `${part}${counted(entities, "entity", "entities")}, by ${axes.map((axis) => "xyz"[axis]).join(" and ")} in world units`;
+  const extent = state.can_fetch_world && !wholeWorld.checked ? " on this server" : "";
+  const summary = `${part}${counted(entities, "entity", "entities")}${extent}, by ${axes.map((axis) => "xyz"[axis]).join(" and ")} in world units`;
   setText(note, placed.length > 0 ? summary : "No store of this node has a Position field");
 }
 
