@@ -1,4 +1,3 @@
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::slice;
 
@@ -81,10 +80,10 @@ pub trait Replica {
         false
     }
 
-    /// Has the server that saves a divided world read it from the disk, and then run the `departures` of the players who were
-    /// present when its last run ended.
+    /// Has the server that saves a divided world read it from the disk, and then run the `departures` of the players' nodes that
+    /// were present when its last run ended.
     #[doc(hidden)]
-    fn load_from_disk(&mut self, _departures: BTreeMap<WorkspaceId, Turn>, _cx: &mut Context<'_>) {}
+    fn load_from_disk(&mut self, _departures: Vec<(NodeId, Turn)>, _cx: &mut Context<'_>) {}
 
     /// Whether this node checks a row's entity against its bounds. A server of a cluster leaves its shadows to the others.
     #[doc(hidden)]

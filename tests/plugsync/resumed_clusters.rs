@@ -1,8 +1,10 @@
 //! A divided world that is several pages long resumes with no server holding more than its part.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use plugsync::model::*;
+use plugsync::runtime::{Node, Plan};
 use plugsync_testbed::Simulation;
 use plugsync_workspace_model::{Master, Store, Write};
 use serde::{Deserialize, Serialize};
@@ -14,15 +16,20 @@ const TREES: usize = 15_000;
 /// Each server needs its fifth of the strip, and 32 units on either side.
 const MOST_HELD: usize = TREES * 264 / 1000 + 10;
 const PAUSES: FieldId = FieldId(1);
+const AGE: FieldId = FieldId(2);
+const PLAYERS_X: f64 = 650.0;
 
 /// Trees in an order that has nothing to do with their places. A step plants another if it finds a zone bare.
 #[derive(Debug, Serialize, Deserialize)]
-struct Forest {}
+struct Forest {
+    /// Whether steps age a player's avatar until its first pause.
+    ages: bool,
+}
 
 #[typetag::serde]
 impl Rules for Forest {
     fn prepare(&self, _: &Schema, _: &mut Assets) -> Result<Rulebook, Problem> {
-        Rulebook::new(Self {}, Positive::clamped(20.0))
+        Rulebook::new(Self { ages: self.ages }, Positive::clamped(20.0))
     }
 }
 
@@ -45,6 +52,11 @@ impl Logic for Forest {
     }
 
     fn step(&self, world: &mut World<'_>) {
+        let avatars = world.entities().filter(|it| it.position() == DVec3::new(PLAYERS_X, 50.0, 0.0));
+        let present = avatars.filter(|it| self.ages && it.int(PAUSES) == 0);
+        for (id, age) in Vec::from_iter(present.map(|it| (it.id(), it.int(AGE)))) {
+            world.set(id, AGE, age + 1);
+        }
         for middle in [100.0, 300.0, 500.0, 700.0, 900.0] {
             if !world.entities().any(|it| (it.position().x - middle).abs() < 0.1) {
                 let tree = world.spawn();
@@ -66,7 +78,7 @@ thread_local! {
 }
 
 /// The host's actor and two players each enter once, far from the host's zone. The host then crashes at 3 s, and restarts.
-fn restarted(strategy: &str, seed: u64) -> (Simulation<'static>, Store) {
+fn restarted(rules: &str, strategy: &str, seed: u64) -> (Simulation<'static>, Store) {
     let keeper = script(|mut actor, store| async move {
         actor.read_all().await?;
         let own = actor.view(store).entities().filter(|it| it.id().is_of(actor.workspace())).count();
@@ -80,14 +92,14 @@ fn restarted(strategy: &str, seed: u64) -> (Simulation<'static>, Store) {
     });
     let player = script(|mut actor, store| async move {
         if actor.frame().await.secs() < 1.0 {
-            actor.submit(store, &650.0);
+            actor.submit(store, &PLAYERS_X);
         }
         Ok(())
     });
     let attributes = "interest: Interest(radius: 20), \
         placement: Cluster(zones: Zones(area: (1000, 100), columns: 5, margin: 10, border: 0))";
-    let fields = r#""position": Position, "pauses": Int"#;
-    let game = Game { fields, rules: "Forest", cccm: "NonPredictive", attributes, ..Game::default() };
+    let fields = r#""position": Position, "pauses": Int, "age": Int"#;
+    let game = Game { fields, rules, cccm: "NonPredictive", attributes, ..Game::default() };
     let game = Game { server: &keeper, client: &player, clients: 2, ..game };
     let mut simulation = start(&Cluster::of(5, game).saved_by(strategy, 20), seed, None);
     run_until(&mut simulation, 3.0);
@@ -103,13 +115,15 @@ fn restarted(strategy: &str, seed: u64) -> (Simulation<'static>, Store) {
 
 #[test]
 fn no_server_ever_holds_more_than_its_part_and_nothing_runs_on_a_part_of_the_world() {
-    let (mut simulation, expected) = restarted("Synchronous", 1);
+    let (mut simulation, expected) = restarted("Forest(ages: true)", "Synchronous", 1);
     for ms in (3000..7000).step_by(5) {
         run_until(&mut simulation, f64::from(ms) / 1000.0);
         for node in simulation.nodes() {
             let held = node.store("things").map_or(0, |store| store.view().len());
             assert!(held <= MOST_HELD, "{:?} holds {held} at {ms} ms", node.id());
         }
+        let at_host = simulation.node(simulation.host()).unwrap().store("things").unwrap().view();
+        assert!(at_host.entities().all(|it| it.position().x != PLAYERS_X), "a departure has run at the host");
     }
     assert_same(simulation.host(), &mastered_world(&simulation), &expected);
     assert_same(simulation.host(), on_disk(simulation.saved()), &expected);
@@ -119,20 +133,40 @@ fn no_server_ever_holds_more_than_its_part_and_nothing_runs_on_a_part_of_the_wor
 #[test]
 fn servers_may_die_join_and_drain_while_the_world_is_loading() {
     let mut faults_while_loading = 0;
-    for (seed, ms) in (3000..3500).step_by(60).enumerate() {
-        let (mut simulation, expected) = restarted("Periodic(every_s: 0.5)", seed as u64);
+    for (seed, ms) in (3000..3200).step_by(20).chain((3200..3500).step_by(50)).enumerate() {
+        let (mut simulation, expected) = restarted("Forest(ages: false)", "Periodic(every_s: 0.5)", seed as u64);
         run_until(&mut simulation, f64::from(ms) / 1000.0);
         faults_while_loading += usize::from((1..TREES).contains(&masters(&simulation).len()));
-        simulation.crash(server(2));
-        match seed % 3 {
+        // It has the players' avatars, and so their departures.
+        let victim = server(3);
+        simulation.crash(victim);
+        match seed % 4 {
             0 => simulation.join(server(5)).unwrap(),
             1 => simulation.drain(server(1)).unwrap(),
+            2 => simulation.evolve(&simulation.node(simulation.host()).map(swapped).unwrap()).unwrap(),
             _ => run_until(&mut simulation, f64::from(ms + 100) / 1000.0),
         }
-        simulation.leave(server(2)).unwrap();
-        run_until(&mut simulation, 8.0);
+        simulation.leave(victim).unwrap();
+        run_until(&mut simulation, 7.0);
         assert_same(simulation.host(), &mastered_world(&simulation), &expected);
         assert_same(simulation.host(), on_disk(simulation.saved()), &expected);
+        let players = simulation.nodes().filter(|node| node.id().workspace().index == 1);
+        assert_eq!(players.filter(|node| !node.store("things").unwrap().view().is_empty()).count(), 2);
     }
     assert!(faults_while_loading >= 3, "{faults_while_loading}");
+}
+
+fn swapped(host: &Node) -> Arc<Plan> {
+    Arc::new(host.plan().with_module("things", "Interpolation", None).unwrap())
+}
+
+#[test]
+fn a_host_that_crashes_while_it_is_loading_loses_nothing() {
+    let (mut simulation, expected) = restarted("Forest(ages: false)", "Synchronous", 2);
+    run_until(&mut simulation, 3.1);
+    assert!((1..TREES).contains(&masters(&simulation).len()));
+    simulation.crash(server(0));
+    simulation.restart().unwrap();
+    run_until(&mut simulation, 6.0);
+    assert_same(simulation.host(), &mastered_world(&simulation), &expected);
 }

@@ -1,7 +1,7 @@
 //! The messages between zone servers, their clients and the zone allocator.
 
 use plugsync_cccm::{CommitIndex, VerdictHistory};
-use plugsync_workspace_model::{EntityId, NodeId, Time, WorkspaceId};
+use plugsync_workspace_model::{EntityId, NodeId, Time, Turn, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
 /// The start of a message. `home_epoch` identifies a client's time with one server, and a message from another epoch is
@@ -36,8 +36,17 @@ pub(crate) enum ClusterMessage {
     Subscribe(SubscriptionChange),
     /// The server with the disk is about to stop, and asks for all that is unsaved.
     GatherUnsaved,
-    /// Followed by entities from the disk, whose first master the receiver is. It must confirm this index.
-    StoredEntities(CommitIndex),
+    /// Followed by entities from the disk, whose first master the receiver is.
+    StoredEntities(PagePart),
+}
+
+/// What comes with one server's entities from a page of a stored world.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct PagePart {
+    /// The receiver must confirm this.
+    pub(crate) index: CommitIndex,
+    /// The players' departures that the receiver is to run.
+    pub(crate) departures: Vec<(NodeId, Turn)>,
 }
 
 /// A set of entities that a server can subscribe to.

@@ -22,6 +22,7 @@ mod backups;
 mod barrier;
 mod batch;
 mod clients;
+mod departures;
 mod dirty_sets;
 mod draining;
 mod failover;
@@ -44,7 +45,7 @@ mod transactions;
 mod unsaved;
 mod views;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::mem;
 use std::ops::Range;
 
@@ -196,7 +197,7 @@ impl ZoneServer {
             ClusterMessage::Movement { module_epoch } if module_epoch != self.state.module_epoch => Ok(()),
             ClusterMessage::Movement { .. } => self.on_movement(Incoming { bytes: decoder.rest(), ..message }, cx),
             ClusterMessage::ReplicationBatch => self.on_batch(decoder, message, cx),
-            ClusterMessage::StoredEntities(index) => self.on_stored_entities(index, decoder, message, cx),
+            ClusterMessage::StoredEntities(part) => self.on_stored_entities(part, decoder, message, cx),
             ClusterMessage::Confirm(index) => decoder.finish().map(|()| self.state.confirm(from, index, cx)),
             ClusterMessage::Fetch(claims) => decoder.finish().map(|()| self.state.transactions.add_claims(claims)),
             ClusterMessage::Subscribe(change) => decoder.finish().map(|()| self.state.on_subscribe(from, &change, cx)),
@@ -223,12 +224,13 @@ impl Replica for ZoneServer {
         self.with_module(cx, |module, cx| module.take_over(cx));
     }
 
-    fn load_from_disk(&mut self, departures: BTreeMap<WorkspaceId, Turn>, cx: &mut Context<'_>) {
-        self.state.loading.start(departures, cx);
+    fn load_from_disk(&mut self, departures: Vec<(NodeId, Turn)>, cx: &mut Context<'_>) {
+        self.state.departures.extend(departures);
+        self.state.loading.ask_for_page(None, cx);
     }
 
     fn is_departure_pending(&self, player: WorkspaceId) -> bool {
-        self.state.homes.range(player.nodes()).next().is_some() || self.state.loading.departures.contains_key(&player)
+        self.state.homes.range(player.nodes()).next().is_some() || self.state.departures.is_pending(player)
     }
 
     fn is_audited_here(&self, row: usize, store: &Store) -> bool {

@@ -10,7 +10,6 @@ use plugsync_workspace_model::Store;
 use plugsync_workspace_model::architecture::Ownership;
 
 use super::ZoneServer;
-use super::loading::Loading;
 use super::state::ServerState;
 use crate::messages::DrainProgress;
 use crate::shard_map::ShardMap;
@@ -56,9 +55,10 @@ impl ZoneServer {
     /// Runs the operations of this server's own actors, unless they would bring entities to a server that must be empty. A
     /// drain is called off if all other servers die, and the operations then run late.
     pub(super) fn submit_own_operations(&mut self, cx: &mut Context<'_>) {
-        let Loading { is_complete, departures, .. } = &self.state.loading;
         // They also follow this server's own departure from the world's last run.
-        if *is_complete && !departures.contains_key(&self.seat.node.workspace()) && !self.state.must_empty() {
+        let has_resumed =
+            self.state.loading.is_complete && !self.state.departures.is_pending(self.seat.node.workspace());
+        if has_resumed && !self.state.must_empty() {
             for operation in mem::take(&mut self.own_operations) {
                 self.with_module(cx, |module, cx| module.submit(operation, cx));
             }

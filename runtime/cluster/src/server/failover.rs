@@ -144,6 +144,7 @@ impl ZoneServer {
         self.state.failover.protected.clear();
         self.state.on_failover_completed(self.state.locator.shard_map.failover, now);
         self.state.send_world(&self.state.dirty.neighbours(), cx);
+        self.take_over_stored_departures(cx);
         self.admit_waiting_players(cx);
     }
 

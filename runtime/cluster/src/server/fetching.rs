@@ -147,7 +147,8 @@ impl ServerState {
         // A drained host would commit nothing of a step.
         let is_drained =
             !self.locator.shard_map.serving.contains(&server) && store.masters().iter().all(|it| it.node != server);
-        if is_drained || self.awaits_stored_world() {
+        // A step must not move the avatar of a player who left with the last run.
+        if is_drained || self.awaits_stored_world() || self.departures.has_own() {
             self.transactions.want_for_step(BTreeSet::new(), Vec::new(), server, now);
             return TurnDecision::Adopt(Effect { verdict: Ok(Outcome::Done), writes: Vec::new() });
         }

@@ -9,13 +9,13 @@ use std::mem;
 use std::sync::Arc;
 
 use plugsync_cccm::wire::{Decoder, Malformed};
-use plugsync_cccm::{Answer, Call, CallId, CommitIndex, Context, Delivery, DiskRequest, Incoming};
+use plugsync_cccm::{Answer, Call, CallId, Context, Delivery, DiskRequest, Incoming};
 use plugsync_persistence::Difference;
-use plugsync_workspace_model::{EntityId, Master, Store, Time, Turn, View, WorkspaceId};
+use plugsync_workspace_model::{EntityId, Master, Store, Time, View};
 
 use super::ZoneServer;
 use super::state::ServerState;
-use crate::messages::ClusterMessage;
+use crate::messages::{ClusterMessage, PagePart};
 
 /// The entities in a page. The server with the disk holds at most two pages.
 const PAGE_LENGTH: usize = 4096;
@@ -23,8 +23,6 @@ const PAGE_LENGTH: usize = 4096;
 pub(super) struct Loading {
     /// `None` unless this server has the disk, and is loading the world from it.
     page: Option<NextPage>,
-    /// The turns for those who were present when the last run ended, until the rules have run them.
-    pub(super) departures: BTreeMap<WorkspaceId, Turn>,
     /// Whether this server has all that it needs to start from. An actor that read earlier would not find its own entities.
     pub(super) is_complete: bool,
     waiting_reads: Vec<CallId>,
@@ -40,15 +38,10 @@ enum NextPage {
 
 impl Loading {
     pub(super) fn new(is_saved: bool) -> Self {
-        Self { page: None, departures: BTreeMap::new(), is_complete: !is_saved, waiting_reads: Vec::new() }
+        Self { page: None, is_complete: !is_saved, waiting_reads: Vec::new() }
     }
 
-    pub(super) fn start(&mut self, departures: BTreeMap<WorkspaceId, Turn>, cx: &mut Context<'_>) {
-        self.departures = departures;
-        self.ask_for_page(None, cx);
-    }
-
-    fn ask_for_page(&mut self, after: Option<EntityId>, cx: &mut Context<'_>) {
+    pub(super) fn ask_for_page(&mut self, after: Option<EntityId>, cx: &mut Context<'_>) {
         self.page = Some(NextPage::AskedFor);
         cx.host().ask_disk(DiskRequest::ReadPage { after, length: PAGE_LENGTH });
     }
@@ -125,7 +118,11 @@ impl ZoneServer {
             if server == node {
                 self.adopt_stored(&entities, cx.now(), cx);
             } else {
-                let header = ClusterMessage::StoredEntities(self.state.ask_for_confirmation(server, cx));
+                // This server's own departure stays here, since its actors' operations must follow that.
+                let owners = entities.ids().iter().map(|id| id.owner()).filter(|owner| *owner != node.workspace());
+                let departures = owners.filter_map(|owner| self.state.departures.delegate(owner, server)).collect();
+                let index = self.state.ask_for_confirmation(server, cx);
+                let header = ClusterMessage::StoredEntities(PagePart { index, departures });
                 let message = self.state.message.begin(&header).put_view(&entities, &Vec::from_iter(0..entities.len()));
                 cx.send(server, Delivery::Reliable, message);
             }
@@ -134,7 +131,7 @@ impl ZoneServer {
 
     pub(super) fn on_stored_entities(
         &mut self,
-        index: CommitIndex,
+        PagePart { index, departures }: PagePart,
         mut decoder: Decoder<'_>,
         Incoming { from, sent, .. }: Incoming<'_>,
         cx: &mut Context<'_>,
@@ -147,6 +144,7 @@ impl ZoneServer {
         }
         self.state.check_room_for(entities.len(), cx.store())?;
         self.adopt_stored(&entities, sent, cx);
+        self.state.departures.extend(departures);
         cx.send(from, Delivery::Reliable, self.state.message.begin(&ClusterMessage::Confirm(index)));
         Ok(())
     }
@@ -162,9 +160,7 @@ impl ZoneServer {
 
     fn complete_loading(&mut self, cx: &mut Context<'_>) {
         self.state.loading.is_complete = true;
-        for turn in Vec::from_iter(self.state.loading.departures.values().cloned()) {
-            self.with_module(cx, |module, cx| module.play(&turn, cx));
-        }
+        self.run_stored_departures(cx);
         for id in mem::take(&mut self.state.loading.waiting_reads) {
             if let Answer::Now(outcome) = self.with_module(cx, |module, cx| module.call(id, Call::Read, cx)) {
                 cx.answer(id, outcome);

@@ -21,7 +21,10 @@ impl ServerState {
 
     /// During a failover, the oldest server may learn that it is a player's home before it has that player's entities.
     fn holds_all_of(&self, owner: WorkspaceId) -> bool {
-        let is_awaited = self.awaiting_admission.range(owner.nodes()).next().is_some();
+        let is_awaited = match self.is_server_workspace(owner) {
+            true => !self.loading.is_complete,
+            false => self.awaiting_admission.range(owner.nodes()).next().is_some(),
+        };
         self.home_of(owner) == Some(self.seat.node) && !is_awaited && !self.failover.is_leading()
     }
 

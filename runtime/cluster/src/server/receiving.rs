@@ -244,6 +244,7 @@ impl ZoneServer {
             }
             MasteredItem::Player(player) => {
                 cx.host().ask_disk(DiskRequest::SaveDeparture(player.workspace()));
+                self.state.departures.on_run_elsewhere(player);
                 self.state.homes.remove(&player);
                 self.state.client_hand_overs.remove(&player);
                 self.state.redistribute(cx.store().owned_by(player.workspace()));

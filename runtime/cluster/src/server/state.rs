@@ -15,6 +15,7 @@ use plugsync_workspace_model::{EntityId, FieldKind, Master, NodeId, PlugIn, Stor
 use super::backups::Backups;
 use super::barrier::Barrier;
 use super::clients::{ClientHandOver, ServedClient};
+use super::departures::StoredDepartures;
 use super::dirty_sets::{ChangeUrgency, DirtySets};
 use super::failover::Failover;
 use super::loading::Loading;
@@ -48,6 +49,7 @@ pub(super) struct ServerState {
     /// Whether this server has received the world or, if that is divided, one peer's part. Until then, it writes nothing.
     pub(super) has_world: bool,
     pub(super) loading: Loading,
+    pub(super) departures: StoredDepartures,
     /// How often the module has been swapped.
     pub(super) module_epoch: u32,
     pub(super) barrier: Barrier,
@@ -113,6 +115,7 @@ impl ServerState {
             gathering: None,
             has_world: false,
             loading: Loading::new(strategy.is_some()),
+            departures: StoredDepartures::default(),
             module_epoch,
             barrier: Barrier::default(),
             visits: BTreeMap::new(),
@@ -287,7 +290,9 @@ impl ModuleLayer for ServerState {
             unsaved.keep_together(writes);
         }
         if let Turn::Leave(player) | Turn::Pause(player) = turn {
-            self.loading.departures.remove(player);
+            if let Some(node) = self.departures.on_run_here(*player).filter(|_| !self.is_disk_node()) {
+                self.add_tombstone(MasteredItem::Player(node), now);
+            }
             self.forget_player(*player, now);
         } else if let Some(client) = turn.decides().and_then(|id| self.clients.get_mut(&id.player)) {
             client.written.extend(writes.iter().map(|write| (write.entity(), now)));

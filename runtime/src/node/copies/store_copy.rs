@@ -148,6 +148,12 @@ impl StoreCopy {
         let batcher = SaveBatcher::buffered(self.component, strategy.clone(), self.store.view().schema(), stored);
         let departures = self.start_saving(batcher, saved);
         self.start_module(plan, false, events, io);
+        let node_of = |player: WorkspaceId| {
+            self.peer_roles.iter().map(|role| role.node(player.instance)).find(|node| node.workspace() == player)
+        };
+        let departures =
+            departures.into_iter().map(|(player, turn)| (node_of(player).unwrap_or(NodeId::new(player, 0)), turn));
+        let departures = departures.collect();
         self.with_replica(events, io, |replica, cx| replica.load_from_disk(departures, cx));
     }
 
