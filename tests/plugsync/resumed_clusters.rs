@@ -19,7 +19,8 @@ const PAUSES: FieldId = FieldId(1);
 const AGE: FieldId = FieldId(2);
 const PLAYERS_X: f64 = 650.0;
 
-/// Trees in an order that has nothing to do with their places. A step plants another if it finds a zone bare.
+/// Trees in an order that has nothing to do with their places. A step marks a neighbour if it misses the tree in a zone's
+/// middle.
 #[derive(Debug, Serialize, Deserialize)]
 struct Forest {
     /// Whether steps age a player's avatar until its first pause.
@@ -58,9 +59,9 @@ impl Logic for Forest {
             world.set(id, AGE, age + 1);
         }
         for middle in [100.0, 300.0, 500.0, 700.0, 900.0] {
-            if !world.entities().any(|it| (it.position().x - middle).abs() < 0.1) {
-                let tree = world.spawn();
-                world.teleport(tree, DVec3::X * middle);
+            let within = |distance| world.entities().find(|it| (it.position().x - middle).abs() < distance);
+            if let (None, Some(neighbour)) = (within(0.01), within(20.0).map(|it| it.id())) {
+                world.set(neighbour, AGE, 1);
             }
         }
     }
