@@ -162,10 +162,7 @@ function draw(dots, markers) {
   shownView = view;
   if (zones) drawTints(surface, view, zones);
   drawAxes(surface, view);
-  if (zones) {
-    drawBorders(surface, view, zones);
-    drawLabels(surface, view, zones);
-  }
+  if (zones) drawBorders(surface, view, zones);
 
   const isCrowd = dots.length > CROWD;
   const lengthened = (/** @type {Dot} */ dot) => [...(trails.get(dot.key) ?? []), dot.point].slice(-TRAIL_POINTS);
@@ -190,6 +187,8 @@ function draw(dots, markers) {
       ctx.stroke();
     }
   }
+  ctx.globalAlpha = 1;
+  if (zones) drawLabels(surface, view, zones);
 }
 
 /** @param {Map<string, Marker>} markers */

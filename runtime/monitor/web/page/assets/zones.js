@@ -106,6 +106,12 @@ export function drawLabels(surface, view, { grid, servers }) {
   ctx.save();
   ctx.fillStyle = colour("ink");
   ctx.textBaseline = "top";
+  // An outline in the background's colour keeps a label readable over a crowd.
+  [ctx.strokeStyle, ctx.lineWidth, ctx.lineJoin] = [colour("card"), 4, "round"];
+  const write = (/** @type {string} */ text, /** @type {number} */ x, /** @type {number} */ y) => {
+    ctx.strokeText(text, x, y);
+    ctx.fillText(text, x, y);
+  };
   for (let zone = 0; zone < fringeZone(grid); zone += 1) {
     const [x, y, width, height] = cellBox(xs, ys, zone);
     const inset = fringe + LABEL_INSET;
@@ -113,11 +119,11 @@ export function drawLabels(surface, view, { grid, servers }) {
     if (Math.min(across, down) < LINE_HEIGHT) continue;
     const fits = (/** @type {string[]} */ lines) =>
       lines.length * LINE_HEIGHT <= down && lines.every((line) => ctx.measureText(line).width < across);
-    labels(zone, servers[zone]).find(fits)?.forEach((line, place) => ctx.fillText(line, x + inset, y + inset + place * LINE_HEIGHT));
+    labels(zone, servers[zone]).find(fits)?.forEach((line, place) => write(line, x + inset, y + inset + place * LINE_HEIGHT));
   }
   // The fringe is too narrow for a label, so its label is at the top of the map.
   const [server] = servers[fringeZone(grid)];
-  if (server) ctx.fillText(`Fringe: ${withLoad(server)}`, LABEL_INSET + 1, LABEL_INSET + 1);
+  if (server) write(`Fringe: ${withLoad(server)}`, LABEL_INSET + 1, LABEL_INSET + 1);
   ctx.restore();
 }
 
