@@ -446,19 +446,24 @@ fn players_see_as_well_as_with_the_whole_world_on_every_server() {
     }
 }
 
-#[test]
-fn a_server_audits_its_own_entities_and_the_host_reports_that() {
-    let speeder = "Waypoints(points: [(900, 0), (100000, 0)], speed: 100)";
-    let game = Game { client: speeder, ownership: "Spawner", attributes: STRIP, ..Game::default() };
+/// Runs one player on two servers, with `bounds` on the position. Returns the network, and how many flags the host got.
+fn audited(client: &str, bounds: &str, end_s: f64) -> (Lan, usize) {
+    let game = Game { client, ownership: "Spawner", attributes: STRIP, ..Game::default() };
     let ron = Cluster::of(2, game).ron_without_server_actors();
     let (mut hosting, (hook, flags)) = (Hosting::default(), channel());
     hosting.audit = Some(Box::new(move |flag| hook.send(flag.time).unwrap()));
-    let plan = plan_of(&ron.replace("rules: ", r#"bounds: {"position": Bounds(max: 1500)}, rules: "#));
+    let plan = plan_of(&ron.replace("rules: ", &format!(r#"bounds: {{"position": {bounds}}}, rules: "#)));
     let mut lan = Lan::hosting(plan, hosting, "Constant(ms: 10)");
     lan.add_server("server");
     lan.join();
-    lan.run_until(12.0);
-    assert_eq!(flags.try_iter().count(), 1);
+    lan.run_until(end_s);
+    (lan, flags.try_iter().count())
+}
+
+#[test]
+fn a_server_audits_its_own_entities_and_the_host_reports_that() {
+    let (lan, flags) = audited("Waypoints(points: [(900, 0), (100000, 0)], speed: 100)", "Bounds(max: 1500)", 12.0);
+    assert_eq!(flags, 1);
     assert_eq!(lan.machines[0].copy().unwrap().1, 0);
 }
 
@@ -481,16 +486,8 @@ fn a_jump_is_flagged_once_whenever_it_falls_in_a_hand_over() {
     for jump_ms in (2800..3700).step_by(30) {
         for jump in [300.0, -300.0] {
             JUMP.set((jump_ms.into(), jump));
-            let game = Game { client: &jumper, ownership: "Spawner", attributes: STRIP, ..Game::default() };
-            let ron = Cluster::of(2, game).ron_without_server_actors();
-            let (mut hosting, (hook, flags)) = (Hosting::default(), channel());
-            hosting.audit = Some(Box::new(move |flag| hook.send(flag.time).unwrap()));
-            let plan = plan_of(&ron.replace("rules: ", r#"bounds: {"position": Bounds(rate: 60)}, rules: "#));
-            let mut lan = Lan::hosting(plan, hosting, "Constant(ms: 10)");
-            lan.add_server("server");
-            lan.join();
-            lan.run_until(6.0);
-            assert_eq!(flags.try_iter().count(), 1, "a jump of {jump} at {jump_ms} ms");
+            let (_, flags) = audited(&jumper, "Bounds(rate: 60)", 6.0);
+            assert_eq!(flags, 1, "a jump of {jump} at {jump_ms} ms");
         }
     }
 }

@@ -94,11 +94,6 @@ impl Auditor {
         !self.bounds.is_empty()
     }
 
-    /// Checks every entity, unless the type has no bounds.
-    pub fn examine_all(&mut self, now: Time, store: &Store, flag: &mut dyn FnMut(Flag)) {
-        self.examine_own(now, store, |_| true, flag);
-    }
-
     /// Checks the entities whose rows are this node's own, and those that just were.
     pub fn examine_own(
         &mut self,

@@ -35,14 +35,18 @@ impl StoredDepartures {
 
     /// Leaves a player's departure to another server, and returns what to send it. `None` unless the departure is this one's.
     pub(super) fn delegate(&mut self, player: WorkspaceId, to: NodeId) -> Option<(NodeId, Turn)> {
-        let (node, turn) = self.own.extract_if(player.nodes(), |_, _| true).next()?;
+        let (node, turn) = self.take_own(player)?;
         self.delegated.insert(node, (turn.clone(), to));
         Some((node, turn))
     }
 
     /// Records that a departure has run here, and returns the player's node if it was a stored one.
     pub(super) fn on_run_here(&mut self, player: WorkspaceId) -> Option<NodeId> {
-        self.own.extract_if(player.nodes(), |_, _| true).next().map(|(node, _)| node)
+        self.take_own(player).map(|(node, _)| node)
+    }
+
+    fn take_own(&mut self, player: WorkspaceId) -> Option<(NodeId, Turn)> {
+        self.own.extract_if(player.nodes(), |_, _| true).next()
     }
 
     pub(super) fn on_run_elsewhere(&mut self, player: NodeId) {

@@ -21,34 +21,39 @@ use crate::messages::{ClusterMessage, PagePart};
 const PAGE_LENGTH: usize = 4096;
 
 pub(super) struct Loading {
-    /// `None` unless this server has the disk, and is loading the world from it.
-    page: Option<NextPage>,
+    paging: Paging,
     /// Whether this server has all that it needs to start from. An actor that read earlier would not find its own entities.
     pub(super) is_complete: bool,
     waiting_reads: Vec<CallId>,
 }
 
-enum NextPage {
-    AskedFor,
-    /// It is sent once the last page is confirmed.
+/// How far the server with the disk has got with the pages.
+enum Paging {
+    /// This server has no disk, or has nothing more to load from it.
+    Idle,
+    Reading,
+    /// The page is sent once the one before is confirmed.
     Read(View),
-    /// The last page has been sent.
-    None,
+    AllSent,
 }
 
 impl Loading {
     pub(super) fn new(is_saved: bool) -> Self {
-        Self { page: None, is_complete: !is_saved, waiting_reads: Vec::new() }
+        Self { paging: Paging::Idle, is_complete: !is_saved, waiting_reads: Vec::new() }
     }
 
     pub(super) fn ask_for_page(&mut self, after: Option<EntityId>, cx: &mut Context<'_>) {
-        self.page = Some(NextPage::AskedFor);
+        self.paging = Paging::Reading;
         cx.host().ask_disk(DiskRequest::ReadPage { after, length: PAGE_LENGTH });
     }
 
     /// Keeps what the disk has read, and returns `false` instead if no page was asked for.
     pub(super) fn accept_page(&mut self, stored: &View) -> bool {
-        self.page.as_mut().map(|page| *page = NextPage::Read(stored.clone())).is_some()
+        let is_page = matches!(self.paging, Paging::Reading);
+        if is_page {
+            self.paging = Paging::Read(stored.clone());
+        }
+        is_page
     }
 
     pub(super) fn hold_read(&mut self, id: CallId) -> Answer {
@@ -82,16 +87,15 @@ impl ServerState {
 impl ZoneServer {
     /// Runs after each event.
     pub(super) fn continue_loading(&mut self, cx: &mut Context<'_>) {
-        while self.state.loading.page.is_some() && self.state.locator.has_shard_map() && self.state.dirty.is_confirmed()
+        while matches!(self.state.loading.paging, Paging::Read(_) | Paging::AllSent)
+            && self.state.locator.has_shard_map()
+            && self.state.dirty.is_confirmed()
         {
-            match self.state.loading.page.replace(NextPage::None) {
-                Some(NextPage::Read(page)) => self.hand_out_page(&page, cx),
-                Some(NextPage::None) => {
-                    self.state.loading.page = None;
-                    self.on_world_received(cx);
-                    self.state.send_world(&self.state.dirty.neighbours(), cx);
-                }
-                asked_for => return self.state.loading.page = asked_for,
+            if let Paging::Read(page) = mem::replace(&mut self.state.loading.paging, Paging::Idle) {
+                self.hand_out_page(&page, cx);
+            } else {
+                self.on_world_received(cx);
+                self.state.send_world(&self.state.dirty.neighbours(), cx);
             }
         }
         if !self.state.loading.is_complete && self.state.has_world && self.state.barrier.pending().is_none() {
@@ -108,6 +112,8 @@ impl ZoneServer {
         }
         if stored.len() >= PAGE_LENGTH {
             self.state.loading.ask_for_page(stored.ids().last().copied(), cx);
+        } else {
+            self.state.loading.paging = Paging::AllSent;
         }
         let mut parts = BTreeMap::new();
         for (row, entity) in page.view().entities().enumerate() {
